@@ -1,0 +1,1 @@
+fleetloc_library(geometry)

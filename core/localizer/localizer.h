@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "core/base/executor.h"
+#include "core/geometry/region.h"
+#include "core/localizer/estimate.h"
+#include "core/localizer/prepared_map.h"
+#include "core/sensor/observation.h"
+
+namespace fleetloc {
+namespace v1 {
+class Options;
+}
+
+// No prior: the robot may be in any free place.
+struct Anywhere {};
+
+// What Localizer::Save or Localizer::Checkpoint returned. It is validated, so it may be untrusted.
+struct SavedState {
+  std::string bytes;
+};
+
+// A GaussianPose whose covariance is zero gets a default one.
+using Prior = std::variant<Anywhere, GaussianPose, Region, SavedState>;
+
+// Localizes one robot on one map. The same seed and calls give the same results with any executor.
+//
+// Not thread-safe, but any thread may make the next call.
+class Localizer {
+ public:
+  // `options` must have passed ValidateOptions, and `executor` must outlive the localizer. Returns
+  // InvalidArgument for a prior that is off the map or malformed. The first localizer to use a
+  // scan model's options on a map builds its table, in time linear in the cell count.
+  static absl::StatusOr<Localizer> Create(std::shared_ptr<const PreparedMap> map,
+                                          const v1::Options& options, uint64_t seed,
+                                          const Prior& prior,
+                                          const Executor& executor = SerialExecutor());
+
+  Localizer(Localizer&&) noexcept;
+  Localizer& operator=(Localizer&&) noexcept;
+  ~Localizer();
+
+  // Track, then Search if it is needed.
+  absl::Status Update(const Observation& observation);
+
+  // The quick part of an update. Returns FailedPrecondition, with nothing changed, for a sensor
+  // whose layer the map lacks. Fills `stages`, if given, when the filter is updated.
+  absl::Status Track(const Observation& observation, Stages* stages = nullptr);
+
+  // Whether the update has a slow part, which must run before anything else is called. It is
+  // separate so that a server can run it at a lower priority.
+  bool NeedsSearch() const;
+  void Search();
+
+  // Drops the belief. Returns InvalidArgument, with nothing changed, for a region off the map.
+  absl::Status Carried(const std::optional<Region>& region);
+
+  // Adds `offset` to the belief's x, y and yaw, and leaves its confidence as it is.
+  void Displace(const Pose& offset);
+
+  // Keeps the belief. `options` must have passed ValidateOptions.
+  void SetOptions(const v1::Options& options);
+
+  const Estimate& estimate() const;
+  Belief belief() const;
+
+  // The last update's scans, thinned and held against the map at the estimated pose.
+  std::vector<ClassifiedBeam> ClassifyLastScans() const;
+
+  // The full state: restored with the same map and options, it goes on exactly as this one does.
+  SavedState Save() const;
+
+  // The places believed in, without their particles: about 100 bytes each. Restored, they must
+  // explain the next scan before the state is tracking again.
+  SavedState Checkpoint() const;
+
+  // Without what is shared through the map.
+  size_t MemoryBytes() const;
+
+ private:
+  class Impl;
+  explicit Localizer(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace fleetloc

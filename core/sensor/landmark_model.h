@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "core/geometry/pose_span.h"
+#include "core/map/layers.h"
+#include "core/sensor/observation.h"
+
+namespace fleetloc {
+namespace v1 {
+class LandmarkOptions;
+}
+
+// Scores sightings by Gaussian errors in range and bearing, above a floor for outliers
+// (Probabilistic Robotics, section 6.6). A sighting without an id may be of any landmark.
+//
+// Immutable: robots on the same map share one across threads.
+class LandmarkModel {
+ public:
+  explicit LandmarkModel(std::span<const Landmark> landmarks);
+
+  // Whether the map has a landmark that `sighting` can be of. Other sightings are skipped.
+  bool Knows(const Sighting& sighting) const;
+
+  // Adds the sightings' log-likelihood at each pose to its entry in `log_likelihoods`, which is
+  // padded like the poses. A sighting that fits perfectly adds 0.
+  void AddLogLikelihoods(std::span<const Sighting> sightings, const v1::LandmarkOptions& options,
+                         PoseSpan map_from_base, float* log_likelihoods) const;
+
+  // Whether `sighting` lies within three standard deviations of a landmark.
+  bool Explains(const Sighting& sighting, const v1::LandmarkOptions& options,
+                const Pose& map_from_base) const;
+
+ private:
+  std::vector<Landmark> landmarks_;
+};
+
+}  // namespace fleetloc
