@@ -1,0 +1,1 @@
+fleetloc_library(map DEPS fleetloc::base fleetloc::geometry)
