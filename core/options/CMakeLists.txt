@@ -1,0 +1,1 @@
+fleetloc_library(options DEPS fleetloc::options_proto fleetloc::base)
