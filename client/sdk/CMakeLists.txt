@@ -1,0 +1,1 @@
+fleetloc_library(client DEPS fleetloc::base fleetloc::convert PRIVATE_DEPS fleetloc::services)

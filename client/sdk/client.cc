@@ -1,0 +1,215 @@
+#include "client/sdk/client.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "client/sdk/call.h"
+#include "core/base/status_macros.h"
+
+namespace fleetloc::client {
+namespace {
+
+using Localization = v1::LocalizationService::Stub;
+using Fleet = v1::FleetService::Stub;
+
+constexpr size_t kCellsPerPiece = 1 << 20;
+
+template <typename Request>
+Request ForMap(const std::string& map) {
+  Request request;
+  request.set_map(map);
+  return request;
+}
+
+template <typename Request>
+Request ForSession(const std::string& session) {
+  Request request;
+  request.set_session(session);
+  return request;
+}
+
+v1::LoadMapRequest FirstPiece(const std::string& name, const v1::Map& map) {
+  v1::LoadMapRequest piece;
+  piece.set_name(name);
+  *piece.mutable_map() = map;
+  if (map.has_grid()) {
+    std::string& cells = *piece.mutable_map()->mutable_grid()->mutable_cells();
+    cells.resize(std::min(cells.size(), kCellsPerPiece));
+    cells.shrink_to_fit();
+  }
+  return piece;
+}
+
+}  // namespace
+
+absl::StatusOr<Client> Client::Connect(const Connection& connection) {
+  FLEETLOC_ASSIGN_OR_RETURN(auto channel, OpenChannel(connection));
+  const Client client(std::move(channel));
+  client.stubs_->address = connection.address;
+  return client.WithToken(connection.token);
+}
+
+Client::Client(std::shared_ptr<grpc::Channel> channel)
+    : stubs_(std::make_shared<Stubs>(std::move(channel))) {}
+
+absl::StatusOr<Client> Client::WithToken(const std::string& token) const {
+  const std::string bare(absl::StripAsciiWhitespace(token));
+  // gRPC aborts the process on other metadata.
+  if (!std::ranges::all_of(bare, absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError("a token is one word of printable ASCII characters");
+  }
+  Client copy = *this;
+  copy.authorization_ = bare.empty() ? "" : "Bearer " + bare;
+  return copy;
+}
+
+Client Client::WithPatience(const Patience& patience) const {
+  Client copy = *this;
+  copy.patience_ = patience;
+  return copy;
+}
+
+Client Client::WithStop(std::stop_token stop) const {
+  Client copy = *this;
+  copy.stop_ = std::move(stop);
+  return copy;
+}
+
+absl::StatusOr<v1::MapInfo> Client::LoadMap(const std::string& name, const v1::Map& map) const {
+  const v1::LoadMapRequest first = FirstPiece(name, map);
+  const std::string& cells = map.grid().cells();
+  v1::LoadMapResponse response;
+  FLEETLOC_RETURN_IF_ERROR(Call(*this).Transfer().Run([&](grpc::ClientContext& context) {
+    const auto writer = stubs_->localization.LoadMap(&context, &response);
+    bool open = writer->Write(first);
+    v1::LoadMapRequest piece;
+    for (size_t sent = kCellsPerPiece; open && sent < cells.size(); sent += kCellsPerPiece) {
+      piece.mutable_more_cells()->assign(cells, sent, kCellsPerPiece);
+      open = writer->Write(piece);
+    }
+    writer->WritesDone();
+    return writer->Finish();
+  }));
+  return response.map();
+}
+
+absl::StatusOr<v1::Map> Client::GetMap(const std::string& map) const {
+  v1::Map whole;
+  const auto append = [&](v1::GetMapResponse& piece, bool first) {
+    if (first) whole = std::move(*piece.mutable_map());
+    if (whole.has_grid()) whole.mutable_grid()->mutable_cells()->append(piece.more_cells());
+    return true;
+  };
+  FLEETLOC_RETURN_IF_ERROR(Call(*this).Transfer().Stream(stubs_->fleet, &Fleet::GetMap,
+                                                         ForMap<v1::GetMapRequest>(map), append));
+  return whole;
+}
+
+absl::StatusOr<v1::MapInfo> Client::DescribeMap(const std::string& map) const {
+  FLEETLOC_ASSIGN_OR_RETURN(
+      const v1::DescribeMapResponse response,
+      Call(*this).Unary(stubs_->fleet, &Fleet::DescribeMap, ForMap<v1::DescribeMapRequest>(map)));
+  return response.map();
+}
+
+absl::StatusOr<v1::ListMapsResponse> Client::ListMaps() const {
+  return Call(*this).Unary(stubs_->fleet, &Fleet::ListMaps, v1::ListMapsRequest());
+}
+
+absl::Status Client::DeleteMap(const std::string& map) const {
+  return Call(*this)
+      .Unary(stubs_->fleet, &Fleet::DeleteMap, ForMap<v1::DeleteMapRequest>(map))
+      .status();
+}
+
+absl::StatusOr<v1::GetMapChangesResponse> Client::GetMapChanges(const std::string& map) const {
+  return Call(*this).Unary(stubs_->fleet, &Fleet::GetMapChanges,
+                           ForMap<v1::GetMapChangesRequest>(map));
+}
+
+absl::StatusOr<v1::ResetResponse> Client::Reset(const v1::ResetRequest& request) const {
+  return Call(*this, request.session()).Unary(stubs_->localization, &Localization::Reset, request);
+}
+
+absl::StatusOr<v1::UpdateResponse> Client::Update(const v1::UpdateRequest& request) const {
+  return Call(*this, request.session()).Unary(stubs_->localization, &Localization::Update, request);
+}
+
+absl::StatusOr<v1::KidnapResponse> Client::Kidnap(const v1::KidnapRequest& request) const {
+  Call call(*this, request.session());
+  if (request.has_drill()) call.Once();
+  return call.Unary(stubs_->localization, &Localization::Kidnap, request);
+}
+
+absl::StatusOr<v1::SetOptionsResponse> Client::SetOptions(
+    const v1::SetOptionsRequest& request) const {
+  return Call(*this, request.session()).Unary(stubs_->fleet, &Fleet::SetOptions, request);
+}
+
+absl::StatusOr<v1::GetCallerResponse> Client::GetCaller() const {
+  return Call(*this).Unary(stubs_->fleet, &Fleet::GetCaller, v1::GetCallerRequest());
+}
+
+absl::StatusOr<v1::ListSessionsResponse> Client::ListSessions() const {
+  return Call(*this).Unary(stubs_->fleet, &Fleet::ListSessions, v1::ListSessionsRequest());
+}
+
+absl::StatusOr<v1::GetSessionResponse> Client::GetSession(const std::string& session) const {
+  return Call(*this, session)
+      .Unary(stubs_->fleet, &Fleet::GetSession, ForSession<v1::GetSessionRequest>(session));
+}
+
+absl::Status Client::DeleteSession(const std::string& session) const {
+  return Call(*this, session)
+      .Unary(stubs_->fleet, &Fleet::DeleteSession, ForSession<v1::DeleteSessionRequest>(session))
+      .status();
+}
+
+absl::StatusOr<std::vector<v1::RecordedRequest>> Client::GetRecording(
+    const std::string& session) const {
+  std::vector<v1::RecordedRequest> requests;
+  const auto append = [&](v1::GetRecordingResponse& piece, bool first) {
+    if (first) requests.clear();
+    std::ranges::move(*piece.mutable_requests(), std::back_inserter(requests));
+    return true;
+  };
+  FLEETLOC_RETURN_IF_ERROR(Call(*this, session)
+                               .Transfer()
+                               .Stream(stubs_->fleet, &Fleet::GetRecording,
+                                       ForSession<v1::GetRecordingRequest>(session), append));
+  return requests;
+}
+
+absl::StatusOr<v1::Belief> Client::GetBelief(const v1::GetBeliefRequest& request) const {
+  absl::StatusOr<v1::Belief> belief = absl::UnavailableError("the server sent no belief");
+  const auto keep = [&](v1::GetBeliefResponse& response, bool /*first*/) {
+    belief = std::move(*response.mutable_belief());
+    return false;
+  };
+  FLEETLOC_RETURN_IF_ERROR(
+      Call(*this, request.session())
+          .Stream(stubs_->localization, &Localization::GetBelief, request, keep));
+  return belief;
+}
+
+absl::Status Client::WatchBelief(const v1::GetBeliefRequest& request,
+                                 const std::function<bool(const v1::Belief&)>& on_message) const {
+  return Call(*this, request.session())
+      .Endless()
+      .Stream(stubs_->localization, &Localization::GetBelief, request,
+              [&](const v1::GetBeliefResponse& response, bool /*first*/) {
+                return on_message(response.belief());
+              });
+}
+
+absl::Status Client::WatchFleet(
+    const v1::WatchFleetRequest& request,
+    const std::function<bool(const v1::WatchFleetResponse&)>& on_message) const {
+  return Call(*this).Endless().Stream(
+      stubs_->fleet, &Fleet::WatchFleet, request,
+      [&](const v1::WatchFleetResponse& response, bool /*first*/) { return on_message(response); });
+}
+
+}  // namespace fleetloc::client

@@ -1,0 +1,43 @@
+#include "client/sdk/session.h"
+
+#include <utility>
+
+#include "core/base/status_macros.h"
+
+namespace fleetloc::client {
+
+Session::Session(Client client, std::string name)
+    : client_(std::move(client)), name_(std::move(name)) {}
+
+absl::StatusOr<Session> Session::Start(Client client, const v1::ResetRequest& request) {
+  Session session(std::move(client), request.session());
+  FLEETLOC_RETURN_IF_ERROR(session.Reset(request));
+  return session;
+}
+
+absl::StatusOr<v1::UpdateResponse> Session::Update(v1::UpdateRequest& request) {
+  request.set_session(name_);
+  request.set_epoch(epoch_);
+  request.set_sequence(++sequence_);
+  return client_.Update(request);
+}
+
+absl::Status Session::Reset(v1::ResetRequest request) {
+  request.set_session(name_);
+  FLEETLOC_ASSIGN_OR_RETURN(const v1::ResetResponse response, client_.Reset(request));
+  epoch_ = response.epoch();
+  sequence_ = 0;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::KidnapResponse> Session::Kidnap(v1::KidnapRequest request) const {
+  request.set_session(name_);
+  return client_.Kidnap(request);
+}
+
+absl::Status Session::SetOptions(v1::SetOptionsRequest request) const {
+  request.set_session(name_);
+  return client_.SetOptions(request).status();
+}
+
+}  // namespace fleetloc::client
