@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "core/geometry/polygon.h"
+#include "core/map/box_tree.h"
 #include "core/map/occupancy_grid.h"
+#include "core/map/polygon_set.h"
 
 namespace fleetloc {
 
@@ -17,6 +20,23 @@ bool IsFree(const FloorPlan& plan, const Point& point);
 
 // The distance from `start`'s position along its heading to the first wall, or `max_range_m`.
 double CastRay(const FloorPlan& plan, const Pose& start, double max_range_m);
+
+// Answers as IsFree and CastRay do, without looking at every wall. Immutable.
+class IndexedFloorPlan {
+ public:
+  explicit IndexedFloorPlan(const FloorPlan& plan);
+
+  bool IsFree(const Point& point) const;
+  double CastRay(const Pose& start, double max_range_m) const;
+  // `direction` has length 1.
+  double CastRay(const Point& start, const Point& direction, double max_range_m) const;
+
+ private:
+  Polygon boundary_;
+  PolygonSet blocks_;
+  std::vector<std::array<Point, 2>> walls_;
+  BoxTree wall_tree_;
+};
 
 // The plan as a mapping run would draw it: the cells that a wall passes through are occupied, the
 // free space is free, and what lies behind walls is unknown. The grid has a margin of a few cells,

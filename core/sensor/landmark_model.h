@@ -1,8 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "core/geometry/pose_span.h"
+#include "core/map/box_tree.h"
 #include "core/map/layers.h"
 #include "core/sensor/observation.h"
 
@@ -32,7 +37,17 @@ class LandmarkModel {
                 const Pose& map_from_base) const;
 
  private:
-  std::vector<Landmark> landmarks_;
+  // The landmarks that a sighting can be of.
+  struct Candidates {
+    explicit Candidates(std::vector<Point> places);
+    std::vector<Point> positions;
+    BoxTree tree;
+  };
+
+  const Candidates* CandidatesFor(const Sighting& sighting) const;
+
+  // Under no id are all of them.
+  std::map<std::optional<uint32_t>, Candidates> candidates_by_id_;
 };
 
 }  // namespace fleetloc

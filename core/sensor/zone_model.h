@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 
 #include "core/geometry/pose_span.h"
 #include "core/map/layers.h"
+#include "core/map/polygon_set.h"
 #include "core/sensor/observation.h"
 
 namespace fleetloc {
@@ -28,7 +30,7 @@ class ZoneModel {
                          PoseSpan map_from_base, float* log_likelihoods) const;
 
  private:
-  std::vector<Zone> zones_;
+  std::map<std::string, PolygonSet> areas_by_kind_;
 };
 
 }  // namespace fleetloc
