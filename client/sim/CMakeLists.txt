@@ -1,0 +1,1 @@
+fleetloc_library(sim DEPS fleetloc::map)
