@@ -1,0 +1,1 @@
+fleetloc_library(baselines DEPS fleetloc::map PRIVATE_DEPS Eigen3::Eigen)
