@@ -1,0 +1,1 @@
+fleetloc_library(scenarios DEPS fleetloc::sim fleetloc::convert)
