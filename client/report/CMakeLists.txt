@@ -1,0 +1,1 @@
+fleetloc_library(report DEPS fleetloc::base fleetloc::convert PRIVATE_DEPS fleetloc::web)

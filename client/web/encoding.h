@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/web/page.pb.h"
+
+namespace fleetloc::web {
+
+// Linear in the cell count. The picture of a floor is about a hundredth of its size.
+MapPicture PictureOf(const v1::Map& map);
+
+// As common/messages.d.ts expects it: on one line, with the schema's names, and zeros written out.
+absl::StatusOr<std::string> ToJson(const google::protobuf::Message& message);
+
+}  // namespace fleetloc::web

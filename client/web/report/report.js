@@ -1,0 +1,138 @@
+// The page of `fleetloc replay --report`.
+
+import { Backdrop } from "../common/backdrop.js";
+import { boxAround } from "../common/camera.js";
+import { Chart, indexAt } from "../common/chart.js";
+import { byId, element, isPressed, onToggle, setText } from "../common/dom.js";
+import { formatClock, formatLength, formatShare } from "../common/format.js";
+import { legendEntry } from "../common/glyphs.js";
+import { MapView } from "../common/map_view.js";
+import { distance } from "../common/painter.js";
+import { themeButton } from "../common/theme.js";
+import { StateLanes } from "./state_lanes.js";
+
+/** @import { Timeline } from "../common/chart.js" */
+/** @import { Path, Report } from "../common/messages.js" */
+/** @import { Painter, Pen } from "../common/painter.js" */
+
+/** @type {Report} */
+const report = JSON.parse(byId("data").textContent);
+const slider = byId("time", HTMLInputElement);
+const duration_s = report.states.at(-1)?.to_s ?? 0;
+const shown = { from_s: 0, to_s: duration_s, cursor_s: duration_s };
+
+/**
+ * A path on the map, with its switch in the toolbar.
+ * @param {string} label
+ * @param {Path} path
+ * @param {Pen} pen
+ */
+function addTrack(label, path, pen) {
+  const poses = path.x_m.map((x_m, i) => ({ x_m, y_m: path.y_m[i], yaw_rad: path.yaw_rad[i] }));
+  const steps_m = Float64Array.from(poses.slice(1), (pose, i) => distance(poses[i], pose)).sort();
+  // A step far longer than the usual ones is a jump, which was not driven.
+  const max_step_m = Math.max(1, 4 * (steps_m[Math.floor(steps_m.length * 0.9)] ?? 0));
+  const sample = pen.dash ? "M-7 0H-2M2 0H7" : "M-6 0H6";
+  const entry = legendEntry({ label, path: sample, color: pen.color, stroke: pen.width });
+  const button = element("button", { type: "button", "aria-pressed": "true" }, entry);
+  onToggle(button, () => map.invalidate());
+  if (poses.length) byId("layers").prepend(button);
+  return { time_s: path.time_s, poses, max_step_m, pen, button };
+}
+
+const tracks = [
+  addTrack("Odometry", report.odometry, { color: "muted", width: 1, dash: [4, 4] }),
+  addTrack("Reference", report.reference, { color: "warn", width: 5, alpha: 0.35 }),
+  addTrack("Estimate", report.estimate, { color: "accent", width: 1.5 }),
+];
+const estimate = tracks[2];
+const estimateAt = (/** @type {number} */ time_s) =>
+  /** @type {typeof estimate.poses[0] | undefined} */ (
+    estimate.poses[indexAt(estimate.time_s, time_s)]
+  );
+
+/** @param {Painter} painter */
+function paint(painter) {
+  for (const { time_s, poses, max_step_m, pen, button } of tracks) {
+    if (!isPressed(button)) continue;
+    const first = Math.max(indexAt(time_s, shown.from_s), 0);
+    painter.trace(poses.slice(first, indexAt(time_s, shown.to_s) + 1), max_step_m);
+    painter.stroke(pen);
+  }
+  const [pose, glyph] = [estimateAt(shown.cursor_s), states.glyphAt(shown.cursor_s)];
+  if (pose && glyph) painter.glyph(glyph, pose, { size: 1.5, halo: true });
+}
+
+const map = new MapView(byId("stage"), paint);
+const backdrop = new Backdrop(report.map);
+map.setBackdrop(backdrop, backdrop.map.grid ? backdrop.bounds : boxWithPath());
+
+/** A map of landmarks has no edge, so the view takes in the path too. */
+function boxWithPath() {
+  const { left, bottom, right, top } = backdrop.bounds ?? { left: 0, bottom: 0, right: 0, top: 0 };
+  return boxAround([{ x_m: left, y_m: bottom }, { x_m: right, y_m: top }, ...estimate.poses]);
+}
+
+const charts = byId("charts");
+/** @type {Timeline[]} */
+const timelines = [];
+if (report.position_error_m.values.length) {
+  const position = [{ series: report.position_error_m, color: "accent" }];
+  const heading = [{ series: report.heading_error_deg, color: "accent" }];
+  const degrees = (/** @type {number} */ value) => `${value.toFixed(1)}°`;
+  timelines.push(
+    new Chart(charts, "Position error", position, formatLength, [0.001, 10]),
+    new Chart(charts, "Heading error", heading, degrees, [0.01, 100]),
+  );
+}
+const fit = [{ series: report.map_fit, color: "good" }];
+timelines.push(new Chart(charts, "Map fit", fit, formatShare));
+const states = new StateLanes(charts, report.states);
+timelines.push(states);
+
+/** @param {Partial<typeof shown>} change */
+function show(change) {
+  const { from_s, to_s, cursor_s } = Object.assign(shown, change);
+  for (const timeline of timelines) timeline.show(from_s, to_s, cursor_s);
+  Object.assign(slider, { min: from_s, max: to_s, value: cursor_s });
+  setText(byId("from"), formatClock(from_s));
+  setText(byId("now"), formatClock(cursor_s));
+  setText(byId("to"), formatClock(to_s));
+  const pose = estimateAt(cursor_s);
+  if (pose) map.keepInView(pose);
+  map.invalidate();
+}
+
+slider.addEventListener("input", () => show({ cursor_s: slider.valueAsNumber }));
+for (const { plot } of timelines) {
+  /** @type {(event: MouseEvent) => number} */
+  const timeAt = (event) =>
+    shown.from_s + (event.offsetX / plot.clientWidth) * (shown.to_s - shown.from_s);
+  plot.addEventListener("pointermove", (event) => show({ cursor_s: timeAt(event) }));
+  /** @type {(event: WheelEvent) => void} */
+  const zoom = (event) => {
+    event.preventDefault();
+    const cursor_s = timeAt(event);
+    const factor = Math.max(Math.exp(event.deltaY * 0.003), 1 / (shown.to_s - shown.from_s || 1));
+    show({
+      from_s: Math.max(cursor_s - (cursor_s - shown.from_s) * factor, 0),
+      to_s: Math.min(cursor_s + (shown.to_s - cursor_s) * factor, duration_s),
+      cursor_s,
+    });
+  };
+  plot.addEventListener("wheel", zoom, { passive: false });
+}
+
+const titleBytes = Uint8Array.from(atob(report.title), (byte) => byte.charCodeAt(0));
+const title = new TextDecoder().decode(titleBytes);
+document.title = `${title} · fleetloc replay`;
+setText(byId("title"), title);
+byId("header").append(themeButton());
+for (const { label, value } of report.figures) {
+  byId("figures").append(element("div", {}, element("dt", {}, label), element("dd", {}, value)));
+}
+for (const { glyph, share } of states.shares()) {
+  const percent = share < 0.001 ? "under 0.1" : (share * 100).toFixed(1);
+  byId("shares").append(legendEntry({ ...glyph, label: `${glyph.label} ${percent} %` }));
+}
+show({});

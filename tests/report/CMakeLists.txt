@@ -1,0 +1,1 @@
+fleetloc_test(report DEPS fleetloc::report fleetloc::web)
