@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "client/formats/io/yaml.h"
+#include "fleetloc/v1/map.pb.h"
+
+// The layers that a map file spells out: floor plan, landmarks, zones and bounds.
+namespace fleetloc::formats {
+
+inline constexpr const char* kFeatureKeys[] = {"floor_plan", "landmarks", "zones", "bounds"};
+
+// Adds those that are present.
+absl::Status ReadFeatureLayers(const Yaml& top, v1::Map& map);
+
+std::string FormatFeatureLayers(const v1::Map& map);
+
+}  // namespace fleetloc::formats

@@ -1,0 +1,219 @@
+#include "client/formats/map/grid_layer.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/formats/io/input.h"
+#include "client/formats/io/text.h"
+#include "client/formats/map/image.h"
+#include "core/base/status_macros.h"
+#include "core/map/occupancy_grid.h"
+
+namespace fleetloc::formats {
+namespace {
+
+constexpr size_t kMaxImageFileBytes = size_t{1} << 30;
+// What the map savers draw.
+constexpr int kOccupiedGrey = 0;
+constexpr int kUnknownGrey = 205;
+constexpr int kFreeGrey = 254;
+
+using GreyCounts = std::array<uint64_t, 256>;
+
+// How grey levels become cells. Nav2 works in single precision, which decides ties.
+struct GreyRule {
+  enum class Mode { kTrinary, kScale, kRaw };
+
+  Mode mode = Mode::kTrinary;
+  bool negate = false;
+  float occupied_thresh = 0;
+  float free_thresh = 0;
+
+  float Occupancy(int grey) const {
+    const float shade = static_cast<float>(grey) / 255;
+    return negate ? shade : 1 - shade;
+  }
+
+  // From 0 to 100, or -1 for unknown.
+  int Percent(int grey) const {
+    if (mode == Mode::kRaw) return grey <= 100 ? grey : -1;
+    const float occupancy = Occupancy(grey);
+    if (occupancy <= free_thresh) return 0;
+    if (occupancy >= occupied_thresh) return 100;
+    if (mode == Mode::kTrinary) return -1;
+    return static_cast<int>(
+        std::round((occupancy - free_thresh) / (occupied_thresh - free_thresh) * 100));
+  }
+
+  Cell CellFor(int grey) const {
+    const int percent = Percent(grey);
+    if (percent == 0) return Cell::kFree;
+    return percent == 100 ? Cell::kOccupied : Cell::kUnknown;
+  }
+};
+
+absl::StatusOr<float> ReadThreshold(const Yaml& value) {
+  FLEETLOC_ASSIGN_OR_RETURN(const double threshold, value.Number());
+  if (threshold >= 0 && threshold <= 1) return static_cast<float>(threshold);
+  return value.Error(absl::StrCat("is ", threshold, "; expected 0 to 1"));
+}
+
+absl::StatusOr<GreyRule> ReadGreyRule(const Yaml& top) {
+  GreyRule rule;
+  FLEETLOC_ASSIGN_OR_RETURN(rule.negate, top["negate"].Flag());
+  FLEETLOC_ASSIGN_OR_RETURN(rule.occupied_thresh, ReadThreshold(top["occupied_thresh"]));
+  FLEETLOC_ASSIGN_OR_RETURN(rule.free_thresh, ReadThreshold(top["free_thresh"]));
+  if (!top["mode"].present()) return rule;
+  FLEETLOC_ASSIGN_OR_RETURN(std::string mode, top["mode"].Text());
+  absl::AsciiStrToLower(&mode);
+  if (mode == "scale") {
+    rule.mode = GreyRule::Mode::kScale;
+  } else if (mode == "raw") {
+    rule.mode = GreyRule::Mode::kRaw;
+  } else if (mode != "trinary") {
+    return top["mode"].Error(absl::StrCat("is ", Quoted(mode), "; expected trinary, scale or raw"));
+  }
+  return rule;
+}
+
+absl::Status ReadPlacement(const Yaml& top, v1::OccupancyGrid& grid) {
+  FLEETLOC_ASSIGN_OR_RETURN(const double resolution_m, top["resolution"].Number());
+  if (resolution_m < 0.001 || resolution_m > 10) {
+    return top["resolution"].Error(
+        absl::StrCat("is ", resolution_m, "; expected 0.001 to 10 metres a cell"));
+  }
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<double> origin, top["origin"].Numbers(3));
+  grid.set_resolution_m(resolution_m);
+  grid.mutable_origin()->set_x_m(origin[0]);
+  grid.mutable_origin()->set_y_m(origin[1]);
+  grid.mutable_origin()->set_yaw_rad(origin[2]);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<GreyImage> ReadImage(const Yaml& name, const std::filesystem::path& folder) {
+  FLEETLOC_ASSIGN_OR_RETURN(const std::string text, name.Text());
+  if (text.empty()) return name.Error("is empty; expected a file's name");
+  const std::filesystem::path path = folder / text;
+  absl::StatusOr<std::string> file = ReadFile(path, kMaxImageFileBytes);
+  if (!file.ok()) return name.Error(absl::StrCat("is unusable: ", file.status().message()));
+  absl::StatusOr<GreyImage> image = DecodeImage(*std::move(file));
+  if (!image.ok()) return FileError(path, image.status().message());
+  return image;
+}
+
+// Replaces each grey level by its cell, and counts the levels. Maps are mostly long runs of one.
+GreyCounts Classify(const GreyRule& rule, GreyImage& image) {
+  std::array<char, 256> cells{};
+  for (int grey = 0; grey < 256; ++grey) cells[grey] = static_cast<char>(rule.CellFor(grey));
+  GreyCounts counts{};
+  for (auto run = image.grey.begin(); run != image.grey.end();) {
+    const auto end =
+        std::find_if(run, image.grey.end(), [grey = *run](char c) { return c != grey; });
+    const auto grey = static_cast<uint8_t>(*run);
+    counts[grey] += end - run;
+    run = std::fill_n(run, end - run, cells[grey]);
+  }
+  if (rule.mode != GreyRule::Mode::kRaw) {
+    for (size_t i = 0; i < image.transparent.size(); ++i) {
+      if (image.transparent[i]) image.grey[i] = static_cast<char>(Cell::kUnknown);
+    }
+  }
+  return counts;
+}
+
+// An image's first row is the grid's last.
+void FlipRows(size_t width, std::string& bytes) {
+  for (size_t top = 0, bottom = bytes.size(); top + width < bottom; top += width) {
+    bottom -= width;
+    std::swap_ranges(&bytes[top], &bytes[top + width], &bytes[bottom]);
+  }
+}
+
+// Scaling a map down turns its thin black walls into many shades of grey.
+void NoteFaintWalls(const GreyRule& rule, const GreyCounts& counts, MapFile& file) {
+  constexpr float kFaintWall = 0.25F;
+  uint64_t occupied = 0;
+  uint64_t faint = 0;
+  uint64_t commonest_faint = 0;
+  for (int grey = 0; grey < 256; ++grey) {
+    if (rule.CellFor(grey) == Cell::kOccupied) {
+      occupied += counts[grey];
+    } else if (rule.Occupancy(grey) >= kFaintWall) {
+      faint += counts[grey];
+      commonest_faint = std::max(commonest_faint, counts[grey]);
+    }
+  }
+  // One level alone is the image's shade for unknown space.
+  if (rule.mode == GreyRule::Mode::kTrinary && faint - commonest_faint > 3 * occupied) {
+    file.notes.push_back(absl::StrFormat(
+        "most walls seem too pale for occupied_thresh %g: %d cells reach it, and %d darker than "
+        "unknown space do not. occupied_thresh: %g would make them walls",
+        rule.occupied_thresh, occupied, faint, kFaintWall));
+  } else if (occupied == 0) {
+    file.notes.push_back(absl::StrFormat(
+        "no cell is occupied; check occupied_thresh (%g), negate and mode", rule.occupied_thresh));
+  }
+}
+
+void NoteUnknownTurnedFree(const GreyRule& rule, const GreyCounts& counts, MapFile& file) {
+  const uint64_t count = counts[kUnknownGrey];
+  const bool stands_out = count > 2 * (counts[kUnknownGrey - 1] + counts[kUnknownGrey + 1]);
+  if (stands_out && rule.CellFor(kUnknownGrey) == Cell::kFree) {
+    file.notes.push_back(absl::StrFormat(
+        "free_thresh %g makes free space of %d cells of grey 205, which map savers draw for "
+        "unknown space. free_thresh: 0.196 would keep them unknown",
+        rule.free_thresh, count));
+  }
+}
+
+}  // namespace
+
+absl::Status ReadGridLayer(const Yaml& top, const std::filesystem::path& folder, MapFile& file) {
+  v1::OccupancyGrid& grid = *file.map.mutable_grid();
+  FLEETLOC_RETURN_IF_ERROR(ReadPlacement(top, grid));
+  FLEETLOC_ASSIGN_OR_RETURN(const GreyRule rule, ReadGreyRule(top));
+  FLEETLOC_ASSIGN_OR_RETURN(GreyImage image, ReadImage(top["image"], folder));
+
+  const GreyCounts counts = Classify(rule, image);
+  FlipRows(image.width, image.grey);
+  grid.set_width(image.width);
+  grid.set_height(image.height);
+  grid.set_cells(std::move(image.grey));
+
+  NoteFaintWalls(rule, counts, file);
+  NoteUnknownTurnedFree(rule, counts, file);
+  if (rule.mode == GreyRule::Mode::kScale) {
+    file.notes.emplace_back("mode is scale: cells from 1 to 99 count as unknown, as in AMCL");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> WriteGridLayer(const v1::OccupancyGrid& grid,
+                                           const std::filesystem::path& image_path) {
+  FLEETLOC_RETURN_IF_ERROR(CheckImageSize(grid.width(), grid.height()));
+  if (grid.cells().size() != size_t{grid.width()} * grid.height()) {
+    return absl::InvalidArgumentError("the grid's cells do not match its width and height");
+  }
+  std::string image = grid.cells();
+  for (char& pixel : image) {
+    const auto cell = static_cast<Cell>(pixel);
+    const int other = cell == Cell::kFree ? kFreeGrey : kUnknownGrey;
+    pixel = static_cast<char>(cell == Cell::kOccupied ? kOccupiedGrey : other);
+  }
+  FlipRows(grid.width(), image);
+  image.insert(0, absl::StrFormat("P5\n%d %d\n255\n", grid.width(), grid.height()));
+  FLEETLOC_RETURN_IF_ERROR(WriteFile(image_path, image));
+  return absl::StrFormat(
+      "image: %s\nmode: trinary\nresolution: %s\norigin: [%s, %s, %s]\nnegate: 0\n"
+      "occupied_thresh: 0.65\nfree_thresh: 0.196\n",
+      YamlString(image_path.filename().string()), FormatNumber(grid.resolution_m()),
+      FormatNumber(grid.origin().x_m()), FormatNumber(grid.origin().y_m()),
+      FormatNumber(grid.origin().yaw_rad()));
+}
+
+}  // namespace fleetloc::formats

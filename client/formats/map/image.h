@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace fleetloc::formats {
+
+// The side is AMCL's limit too. The area is 820 m square at 5 cm.
+inline constexpr uint64_t kMaxImageSide = 32767;
+inline constexpr uint64_t kMaxImagePixels = uint64_t{1} << 28;
+
+// An image as Nav2's map server sees it. Rows run from the top.
+struct GreyImage {
+  uint32_t width = 0;
+  uint32_t height = 0;
+  std::string grey;
+  // Whether each pixel is less than opaque. Empty for an image without an alpha channel.
+  std::vector<bool> transparent;
+
+  // Appends a pixel from 16-bit samples, with GraphicsMagick's weights and rounding.
+  void AppendColour(uint32_t red, uint32_t green, uint32_t blue) {
+    grey.push_back(static_cast<char>(((306 * red + 601 * green + 117 * blue) >> 10) / 257));
+  }
+  void AppendAlpha(uint32_t alpha) { transparent.push_back(alpha < 0xFFFF); }
+};
+
+// Decodes a file's content, whatever its name.
+//
+// Nav2 reads every image with GraphicsMagick, which holds ten bytes for each pixel. So the two
+// forms that large maps come in, PNG and 8-bit binary PGM, take shorter ways to the same result.
+absl::StatusOr<GreyImage> DecodeImage(std::string file);
+
+// The parts of DecodeImage.
+absl::Status CheckImageSize(uint64_t width, uint64_t height);
+absl::StatusOr<GreyImage> DecodeWithMagick(absl::string_view file);
+// Not for an interlaced image.
+absl::StatusOr<GreyImage> DecodePng(absl::string_view file);
+
+}  // namespace fleetloc::formats
