@@ -1,0 +1,23 @@
+#include "client/formats/log/log_reader.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "client/formats/io/input.h"
+#include "client/formats/log/text_log.h"
+#include "core/base/status_macros.h"
+
+namespace fleetloc::formats {
+
+absl::StatusOr<std::unique_ptr<LogReader>> OpenLog(const std::filesystem::path& path,
+                                                   const LogOptions& /*options*/) {
+  FLEETLOC_ASSIGN_OR_RETURN(std::unique_ptr<Input> input, Input::Open(path));
+  LineReader lines(path, std::move(input));
+  FLEETLOC_ASSIGN_OR_RETURN(const std::optional<absl::string_view> first, lines.Next());
+  if (!first) return FileError(path, lines.cut_off() ? "is damaged or cut off" : "is empty");
+  lines.Unread();
+  return absl::StartsWith(*first, "{") ? OpenRecording(std::move(lines))
+                                       : OpenCarmenLog(std::move(lines));
+}
+
+}  // namespace fleetloc::formats
