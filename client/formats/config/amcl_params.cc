@@ -1,0 +1,337 @@
+#include "client/formats/config/amcl_params.h"
+
+#include <algorithm>
+#include <map>
+#include <numbers>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/formats/config/ros_parameters.h"
+#include "client/formats/io/input.h"
+#include "client/formats/io/text.h"
+#include "core/base/status_macros.h"
+#include "core/options/options.h"
+
+namespace fleetloc::formats {
+namespace {
+
+// A number that means the same in AMCL and here.
+struct Counterpart {
+  const char* nav2;
+  const char* ros1;
+  const char* option;
+  bool is_count = false;
+};
+
+constexpr Counterpart kCounterparts[] = {
+    {"alpha1", "odom_alpha1", "motion.rotation_from_rotation"},
+    {"alpha2", "odom_alpha2", "motion.rotation_from_translation"},
+    {"alpha3", "odom_alpha3", "motion.translation_from_translation"},
+    {"alpha4", "odom_alpha4", "motion.translation_from_rotation"},
+    {"alpha5", "odom_alpha5", "motion.sideways_from_translation"},
+    {"update_min_d", "update_min_d", "motion.update_min_distance_m"},
+    {"update_min_a", "update_min_a", "motion.update_min_turn_rad"},
+    {"max_beams", "laser_max_beams", "scan.max_beams", true},
+    {"laser_min_range", "laser_min_range", "scan.min_range_m"},
+    {"laser_max_range", "laser_max_range", "scan.max_range_m"},
+    {"laser_likelihood_max_dist", "laser_likelihood_max_dist", "scan.max_distance_m"},
+    {"lambda_short", "laser_lambda_short", "scan.lambda_short_per_m"},
+    {"beam_skip_distance", "beam_skip_distance", "scan.skip_distance_m"},
+    {"beam_skip_threshold", "beam_skip_threshold", "scan.skip_threshold"},
+    {"beam_skip_error_threshold", "beam_skip_error_threshold", "scan.skip_error_threshold"},
+    {"min_particles", "min_particles", "particles.min_count", true},
+    {"max_particles", "max_particles", "particles.max_count", true},
+    {"pf_err", "kld_err", "particles.kld_error"},
+    {"pf_z", "kld_z", "particles.kld_quantile"},
+    {"resample_interval", "resample_interval", "resampling.interval", true},
+    {"recovery_alpha_slow", "recovery_alpha_slow", "recovery.alpha_slow"},
+    {"recovery_alpha_fast", "recovery_alpha_fast", "recovery.alpha_fast"},
+};
+
+// All of AMCL's models but likelihood_field_prob cube each beam's score, which narrows its
+// Gaussian by this factor.
+constexpr double kCubeNarrowing = std::numbers::sqrt3;
+
+bool IsTypicalOfAmcl(const std::string& name) {
+  return name == "laser_model_type" || name == "robot_model_type" || name == "odom_model_type" ||
+         std::ranges::any_of(kCounterparts, [&](const Counterpart& counterpart) {
+           return name == counterpart.nav2 || name == counterpart.ros1;
+         });
+}
+
+// Fails unless the value is one of `choices`.
+absl::StatusOr<std::string> ReadChoice(const Yaml& value,
+                                       const std::vector<absl::string_view>& choices) {
+  FLEETLOC_ASSIGN_OR_RETURN(std::string text, value.Text());
+  if (std::ranges::count(choices, text) > 0) return text;
+  return value.Error(
+      absl::StrCat("is ", Quoted(text), "; expected one of ", absl::StrJoin(choices, ", ")));
+}
+
+class AmclImport {
+ public:
+  explicit AmclImport(RosParameters file) : file_(std::move(file)) {}
+
+  absl::StatusOr<AmclParams> Run() {
+    // The first three take or skip the numbers that mean something else with their models.
+    FLEETLOC_RETURN_IF_ERROR(ReadMotionModel());
+    FLEETLOC_RETURN_IF_ERROR(ReadLaserModel());
+    FLEETLOC_RETURN_IF_ERROR(ReadFilterSwitches());
+    FLEETLOC_RETURN_IF_ERROR(ReadCounterparts());
+    FLEETLOC_RETURN_IF_ERROR(ReadInitialPose());
+    FLEETLOC_RETURN_IF_ERROR(ReadNodeSettings());
+    SkipTheRest();
+    for (std::string& note : file_.DescribeSkipped()) result_.notes.push_back(std::move(note));
+    return std::move(result_);
+  }
+
+ private:
+  absl::Status Set(const Yaml& source, absl::string_view option, double value) {
+    const absl::Status status = SetOption(option, absl::StrFormat("%.15g", value), result_.options);
+    return status.ok() ? status : source.Error(absl::StrCat("cannot be used: ", status.message()));
+  }
+
+  absl::StatusOr<bool> TakeFlag(absl::string_view name, bool absent) {
+    const std::optional<Yaml> value = file_.Take(name);
+    return value ? value->Flag() : absent;
+  }
+
+  absl::StatusOr<double> TakeNumber(absl::string_view name, double absent, double min, double max) {
+    const std::optional<Yaml> value = file_.Take(name);
+    if (!value) return absent;
+    FLEETLOC_ASSIGN_OR_RETURN(const double number, RosNumber(*value));
+    if (number >= min && number <= max) return number;
+    return value->Error(absl::StrCat("is ", number, "; expected ", min, " to ", max));
+  }
+
+  absl::Status TakeText(absl::string_view name, std::string& text) {
+    if (const std::optional<Yaml> value = file_.Take(name)) {
+      FLEETLOC_ASSIGN_OR_RETURN(text, value->Text());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadMotionModel() {
+    std::string model;
+    if (const std::optional<Yaml> value = file_.Take("robot_model_type")) {
+      FLEETLOC_ASSIGN_OR_RETURN(
+          model, ReadChoice(*value, {"nav2_amcl::DifferentialMotionModel", "differential",
+                                     "nav2_amcl::OmniMotionModel", "omnidirectional"}));
+    }
+    if (const std::optional<Yaml> value = file_.Take("odom_model_type")) {
+      FLEETLOC_ASSIGN_OR_RETURN(
+          model, ReadChoice(*value, {"diff", "diff-corrected", "omni", "omni-corrected"}));
+    }
+    if (!model.empty()) {
+      result_.options.mutable_motion()->set_model(absl::StrContains(model, "mni")
+                                                      ? v1::MotionOptions::MODEL_OMNIDIRECTIONAL
+                                                      : v1::MotionOptions::MODEL_DIFFERENTIAL);
+    }
+    if (!absl::EndsWith(model, "-corrected")) {
+      file_.Skip({"odom_alpha1", "odom_alpha2", "odom_alpha3", "odom_alpha4", "odom_alpha5"},
+                 "only ROS 1's diff-corrected and omni-corrected models take them as variances");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadLaserModel() {
+    std::string model;
+    if (const std::optional<Yaml> value = file_.Take("laser_model_type")) {
+      FLEETLOC_ASSIGN_OR_RETURN(
+          model, ReadChoice(*value, {"likelihood_field", "likelihood_field_prob", "beam"}));
+      result_.options.mutable_scan()->set_model(
+          model == "beam" ? v1::ScanOptions::MODEL_BEAM : v1::ScanOptions::MODEL_LIKELIHOOD_FIELD);
+    }
+    const bool cubes = model != "likelihood_field_prob";
+    if (cubes) {
+      file_.Skip({"do_beamskip"}, "AMCL too skips beams only with likelihood_field_prob");
+    } else if (file_.Has("do_beamskip")) {
+      FLEETLOC_ASSIGN_OR_RETURN(const bool skip, TakeFlag("do_beamskip", false));
+      result_.options.mutable_scan()->set_skip_beams(skip);
+    }
+    for (const char* name : {"sigma_hit", "laser_sigma_hit"}) {
+      const std::optional<Yaml> value = file_.Take(name);
+      if (!value) continue;
+      FLEETLOC_ASSIGN_OR_RETURN(const double sigma_m, RosNumber(*value));
+      FLEETLOC_RETURN_IF_ERROR(
+          Set(*value, "scan.sigma_hit_m", sigma_m / (cubes ? kCubeNarrowing : 1)));
+      if (!cubes) continue;
+      result_.notes.push_back(absl::StrFormat(
+          "%s %g became scan.sigma_hit_m %.3g, the width that is left once AMCL has cubed it", name,
+          sigma_m, sigma_m / kCubeNarrowing));
+    }
+    for (const char* name : {"z_hit", "z_short", "z_max", "z_rand", "laser_z_hit", "laser_z_short",
+                             "laser_z_max", "laser_z_rand"}) {
+      if (const Yaml* value = file_.Find(name)) FLEETLOC_RETURN_IF_ERROR(value->Number().status());
+      file_.Skip({name},
+                 "they weigh AMCL's scores, which are not the densities that are weighed here");
+    }
+    return absl::OkStatus();
+  }
+
+  // Whether the parameter is a number that AMCL takes for "off".
+  bool IsOff(absl::string_view name) const {
+    const Yaml* value = file_.Find(name);
+    return value != nullptr && value->Number().value_or(1) <= 0;
+  }
+
+  absl::Status ReadFilterSwitches() {
+    // Both programs then use the limit that the scan states.
+    for (const char* name : {"laser_min_range", "laser_max_range"}) {
+      if (IsOff(name)) file_.Take(name);
+    }
+    if (IsOff("recovery_alpha_slow") || IsOff("recovery_alpha_fast")) {
+      file_.Skip({"recovery_alpha_slow", "recovery_alpha_fast"},
+                 "recovery stays on; --set recovery.method=off switches it off");
+    }
+    FLEETLOC_ASSIGN_OR_RETURN(const bool selective, TakeFlag("selective_resampling", false));
+    if (selective)
+      file_.Skip({"resample_interval"}, "selective_resampling decides when to resample");
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadCounterparts() {
+    for (const Counterpart& counterpart : kCounterparts) {
+      for (const char* name : {counterpart.ros1, counterpart.nav2}) {
+        const std::optional<Yaml> value = file_.Take(name);
+        if (!value) continue;
+        FLEETLOC_ASSIGN_OR_RETURN(const double number, RosNumber(*value));
+        FLEETLOC_RETURN_IF_ERROR(Set(*value, counterpart.option, number));
+      }
+    }
+    // One count that is given must not clash with the other's default.
+    if (const v1::ParticleOptions given = result_.options.particles();
+        given.min_count() > given.max_count()) {
+      if (!given.has_min_count())
+        result_.options.mutable_particles()->set_min_count(given.max_count());
+      if (!given.has_max_count())
+        result_.options.mutable_particles()->set_max_count(given.min_count());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadInitialPose() {
+    using Names = std::vector<absl::string_view>;
+    const Names nav2 = {"initial_pose.x", "initial_pose.y", "initial_pose.yaw"};
+    const Names ros1 = {"initial_pose_x", "initial_pose_y", "initial_pose_a"};
+    FLEETLOC_ASSIGN_OR_RETURN(const bool is_set, TakeFlag("set_initial_pose", false));
+    if (!is_set) file_.Skip(nav2, "set_initial_pose is not true");
+    const Names& names = is_set ? nav2 : ros1;
+    const auto is_given = [this](absl::string_view name) { return file_.Has(name); };
+    const auto is_unresolved = [this](absl::string_view name) { return file_.IsUnresolved(name); };
+    if (std::ranges::any_of(names, is_unresolved)) {
+      file_.Skip(names, "the rest of the initial pose is a placeholder");
+    } else if (is_set || std::ranges::any_of(names, is_given)) {
+      v1::Pose& mean = *result_.initial_pose.emplace().mutable_mean();
+      FLEETLOC_ASSIGN_OR_RETURN(const double x_m, TakeNumber(names[0], 0, -1e7, 1e7));
+      FLEETLOC_ASSIGN_OR_RETURN(const double y_m, TakeNumber(names[1], 0, -1e7, 1e7));
+      FLEETLOC_ASSIGN_OR_RETURN(const double yaw_rad, TakeNumber(names[2], 0, -1e3, 1e3));
+      mean.set_x_m(x_m);
+      mean.set_y_m(y_m);
+      mean.set_yaw_rad(yaw_rad);
+      if (!is_set) return ReadInitialCovariance();
+    }
+    file_.Skip({"initial_cov_xx", "initial_cov_yy", "initial_cov_aa"}, "there is no initial pose");
+    return absl::OkStatus();
+  }
+
+  // With ROS 1's defaults: 0.5 m and 15 degrees.
+  absl::Status ReadInitialCovariance() {
+    FLEETLOC_ASSIGN_OR_RETURN(const double xx, TakeNumber("initial_cov_xx", 0.25, 0, 1e6));
+    FLEETLOC_ASSIGN_OR_RETURN(const double yy, TakeNumber("initial_cov_yy", 0.25, 0, 1e6));
+    FLEETLOC_ASSIGN_OR_RETURN(const double aa, TakeNumber("initial_cov_aa", 0.0685, 0, 1e3));
+    v1::Covariance& covariance = *result_.initial_pose->mutable_covariance();
+    covariance.set_xx(xx);
+    covariance.set_yy(yy);
+    covariance.set_yaw_yaw(aa);
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadNodeSettings() {
+    std::string scan_topic;
+    FLEETLOC_RETURN_IF_ERROR(TakeText("scan_topic", scan_topic));
+    if (!scan_topic.empty()) result_.names.scan_topics = {scan_topic};
+    FLEETLOC_RETURN_IF_ERROR(TakeText("base_frame_id", result_.names.base_frame));
+    FLEETLOC_RETURN_IF_ERROR(TakeText("odom_frame_id", result_.names.odom_frame));
+    FLEETLOC_RETURN_IF_ERROR(TakeText("global_frame_id", result_.global_frame));
+    FLEETLOC_RETURN_IF_ERROR(TakeText("map_topic", result_.map_topic));
+    FLEETLOC_ASSIGN_OR_RETURN(
+        result_.transform_tolerance_s,
+        TakeNumber("transform_tolerance", result_.transform_tolerance_s, 0, 60));
+    for (auto [name, flag] : {std::pair{"tf_broadcast", &result_.tf_broadcast},
+                              std::pair{"first_map_only", &result_.first_map_only},
+                              std::pair{"use_sim_time", &result_.use_sim_time}}) {
+      FLEETLOC_ASSIGN_OR_RETURN(*flag, TakeFlag(name, *flag));
+    }
+    FLEETLOC_ASSIGN_OR_RETURN(const double seed, TakeNumber("random_seed", -1, -1e15, 1e15));
+    if (seed >= 0) result_.seed = static_cast<uint64_t>(seed);
+    return absl::OkStatus();
+  }
+
+  void SkipTheRest() {
+    file_.Skip({"save_pose_rate", "initialize_at_saved_pose", "saved_pose_filepath",
+                "always_reset_initial_pose"},
+               "the server keeps each robot's belief");
+    file_.Skip({"initial_pose.z", "freespace_downsampling", "allow_parameter_qos_overrides",
+                "introspection_mode", "use_map_topic", "gui_publish_rate", "bag_scan_period",
+                "force_update_after_initialpose", "force_update_after_set_map", "std_warn_level_x",
+                "std_warn_level_y", "std_warn_level_yaw"},
+               "no counterpart");
+  }
+
+  RosParameters file_;
+  AmclParams result_;
+};
+
+// ROS 2 refuses an integer where a node declares a double.
+std::string WithDecimalPoint(const std::string& number) {
+  if (absl::StrContains(number, '.')) return number;
+  return std::string(number).insert(std::min(number.find('e'), number.size()), ".0");
+}
+
+}  // namespace
+
+absl::StatusOr<AmclParams> ReadAmclParams(const std::filesystem::path& path) {
+  FLEETLOC_ASSIGN_OR_RETURN(RosParameters file, RosParameters::Load(path, IsTypicalOfAmcl));
+  FLEETLOC_ASSIGN_OR_RETURN(AmclParams params, AmclImport(std::move(file)).Run());
+  if (const absl::Status valid = ValidateOptions(params.options); !valid.ok()) {
+    return FileError(path, valid.message());
+  }
+  for (std::string& note : params.notes) note = absl::StrCat(path.string(), ": ", note);
+  return params;
+}
+
+std::string FormatAmclParams(const v1::Options& options) {
+  std::map<std::string, std::string> by_option;
+  for (const OptionInfo& option : ListOptions(options)) by_option[option.name] = option.value;
+  std::map<std::string, std::string> values;
+  for (const Counterpart& counterpart : kCounterparts) {
+    const std::string& value = by_option[counterpart.option];
+    values[counterpart.nav2] = counterpart.is_count ? value : WithDecimalPoint(value);
+  }
+
+  const v1::ScanOptions& scan = options.scan();
+  const bool beam = scan.model() == v1::ScanOptions::MODEL_BEAM;
+  const bool skips = !beam && scan.skip_beams();
+  values["laser_model_type"] = beam ? "beam" : skips ? "likelihood_field_prob" : "likelihood_field";
+  values["do_beamskip"] = skips ? "true" : "false";
+  values["sigma_hit"] =
+      WithDecimalPoint(absl::StrFormat("%.6g", scan.sigma_hit_m() * (skips ? 1 : kCubeNarrowing)));
+  values["robot_model_type"] = options.motion().model() == v1::MotionOptions::MODEL_OMNIDIRECTIONAL
+                                   ? "\"nav2_amcl::OmniMotionModel\""
+                                   : "\"nav2_amcl::DifferentialMotionModel\"";
+  // Nav2 cannot resample by effective sample size, and needs an interval of 1 or more.
+  if (options.resampling().interval() == 0) values.erase("resample_interval");
+  if (options.recovery().method() == v1::RecoveryOptions::METHOD_OFF) {
+    values["recovery_alpha_slow"] = values["recovery_alpha_fast"] = "0.0";
+  }
+
+  std::string text = "# The options that have a counterpart in AMCL.\namcl:\n  ros__parameters:\n";
+  for (const auto& [name, value] : values) absl::StrAppend(&text, "    ", name, ": ", value, "\n");
+  return text;
+}
+
+}  // namespace fleetloc::formats
