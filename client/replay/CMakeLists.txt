@@ -1,0 +1,1 @@
+fleetloc_library(replay DEPS fleetloc::client fleetloc::formats)

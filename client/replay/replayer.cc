@@ -1,0 +1,112 @@
+#include "client/replay/replayer.h"
+
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/status_macros.h"
+#include "proto/convert.h"
+
+namespace fleetloc::replay {
+namespace {
+
+v1::ResetRequest Overridden(v1::ResetRequest reset, const Setup& setup) {
+  reset.set_session(setup.session);
+  reset.set_map(setup.map);
+  reset.mutable_options()->MergeFrom(setup.options);
+  if (setup.seed) reset.set_seed(*setup.seed);
+  return reset;
+}
+
+std::optional<Pose> FiniteOdometry(const v1::UpdateRequest& update) {
+  const Pose odometry = FromProto(update.odometry());
+  if (!update.has_odometry() || !std::isfinite(odometry.x_m + odometry.y_m + odometry.yaw_rad)) {
+    return std::nullopt;
+  }
+  return odometry;
+}
+
+// Turns the last estimate into one for an update that the server never saw.
+void CarryAlong(double stamp_s, const std::optional<Pose>& odometry, v1::Estimate& estimate) {
+  // The odometry may be what is wrong with the update.
+  constexpr double kLongestStepM = 2;
+  estimate.set_stamp_s(stamp_s);
+  estimate.clear_diagnostics();
+  if (estimate.state() == v1::STATE_TRACKING) estimate.set_state(v1::STATE_ODOMETRY_ONLY);
+  if (!odometry || !estimate.has_map_from_odom()) return;
+  const Pose moved = FromProto(estimate.map_from_odom()) * *odometry;
+  if (Distance(moved, FromProto(estimate.pose())) < kLongestStepM) {
+    *estimate.mutable_pose() = ToProto(moved);
+  }
+}
+
+}  // namespace
+
+Replayer::Replayer(client::Session session, Setup setup, formats::LogReader& log)
+    : session_(std::move(session)), setup_(std::move(setup)), log_(&log) {
+  row_.estimate.set_state(v1::STATE_SEARCHING);
+}
+
+absl::StatusOr<Replayer> Replayer::Start(const client::Client& client, Setup setup,
+                                         formats::LogReader& log) {
+  v1::RecordedRequest first;
+  FLEETLOC_ASSIGN_OR_RETURN(const bool any, log.Next(first));
+  if (!any) return absl::InvalidArgumentError("the log holds nothing to replay");
+
+  v1::ResetRequest reset = Overridden(first.reset(), setup);
+  if (setup.initial_pose) *reset.mutable_gaussian() = *setup.initial_pose;
+  FLEETLOC_ASSIGN_OR_RETURN(client::Session session, client::Session::Start(client, reset));
+
+  Replayer replayer(std::move(session), std::move(setup), log);
+  replayer.recorded_map_ = first.reset().map();
+  replayer.holding_ = !first.has_reset();
+  replayer.request_ = std::move(first);
+  return replayer;
+}
+
+absl::StatusOr<bool> Replayer::Step() {
+  while (true) {
+    if (!std::exchange(holding_, false)) {
+      FLEETLOC_ASSIGN_OR_RETURN(const bool more, log_->Next(request_));
+      if (!more) return false;
+    }
+    if (request_.has_update()) {
+      FLEETLOC_RETURN_IF_ERROR(Update(*request_.mutable_update()));
+      return true;
+    }
+    FLEETLOC_RETURN_IF_ERROR(Command());
+  }
+}
+
+absl::Status Replayer::Update(v1::UpdateRequest& update) {
+  absl::StatusOr<v1::UpdateResponse> response = session_.Update(update);
+  row_.odom_from_base = FiniteOdometry(update);
+  row_.refusal = response.status();
+  if (response.ok()) {
+    row_.estimate.Swap(response->mutable_estimate());
+  } else if (absl::IsInvalidArgument(response.status())) {
+    CarryAlong(update.stamp_s(), row_.odom_from_base, row_.estimate);
+  } else {
+    return response.status();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Replayer::Command() {
+  if (request_.has_kidnap()) return session_.Kidnap(request_.kidnap()).status();
+  if (request_.has_set_options()) {
+    request_.mutable_set_options()->mutable_options()->MergeFrom(setup_.options);
+    return session_.SetOptions(request_.set_options());
+  }
+  if (!request_.has_reset()) return absl::OkStatus();
+  const std::string& map = request_.reset().map();
+  if (recorded_map_.empty()) recorded_map_ = map;
+  if (!map.empty() && map != recorded_map_) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the recording changes from map '", recorded_map_, "' to '", map,
+                     "'; split it at that reset and replay each part on its own map"));
+  }
+  return session_.Reset(Overridden(request_.reset(), setup_));
+}
+
+}  // namespace fleetloc::replay

@@ -1,0 +1,72 @@
+#include "client/replay/trajectory_writer.h"
+
+#include <cerrno>
+#include <cstring>
+#include <iostream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/formats/log/tum.h"
+#include "client/sdk/state_name.h"
+#include "core/base/status_macros.h"
+#include "proto/convert.h"
+
+namespace fleetloc::replay {
+namespace {
+
+constexpr char kCsvHeader[] =
+    "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles\n";
+
+std::string CsvLine(const v1::Estimate& estimate) {
+  const std::string state = client::StateName(estimate.state());
+  if (!estimate.has_pose())
+    return absl::StrFormat("%.6f,,,,%s,,,,,,,\n", estimate.stamp_s(), state);
+  const v1::Pose& pose = estimate.pose();
+  const v1::Covariance& covariance = estimate.covariance();
+  return absl::StrFormat("%.6f,%.6f,%.6f,%.6f,%s,%.6g,%.6g,%.6g,%.6g,%.3f,%d,%d\n",
+                         estimate.stamp_s(), pose.x_m(), pose.y_m(), pose.yaw_rad(), state,
+                         covariance.xx(), covariance.xy(), covariance.yy(), covariance.yaw_yaw(),
+                         estimate.map_fit(), estimate.jump_count(),
+                         estimate.diagnostics().particle_count());
+}
+
+std::string TumLine(const v1::Estimate& estimate) {
+  // The format has no way to say this, and its readers skip comments.
+  if (!estimate.has_pose()) return absl::StrFormat("# %.6f no pose yet\n", estimate.stamp_s());
+  return formats::FormatTumLine({estimate.stamp_s(), FromProto(estimate.pose())});
+}
+
+}  // namespace
+
+TrajectoryWriter::TrajectoryWriter(const std::filesystem::path& path)
+    : path_(path), tum_(absl::EqualsIgnoreCase(path.extension().string(), ".tum")) {
+  if (path != "-") file_.open(path);
+}
+
+absl::StatusOr<TrajectoryWriter> TrajectoryWriter::Create(const std::filesystem::path& path) {
+  TrajectoryWriter writer(path);
+  if (!writer.tum_) writer.stream() << kCsvHeader;
+  FLEETLOC_RETURN_IF_ERROR(writer.Check());
+  return writer;
+}
+
+absl::Status TrajectoryWriter::Write(const v1::Estimate& estimate) {
+  stream() << (tum_ ? TumLine(estimate) : CsvLine(estimate));
+  return Check();
+}
+
+absl::Status TrajectoryWriter::Flush() {
+  stream().flush();
+  return Check();
+}
+
+std::ostream& TrajectoryWriter::stream() { return file_.is_open() || !file_ ? file_ : std::cout; }
+
+absl::Status TrajectoryWriter::Check() {
+  if (stream()) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat("cannot write ", path_.string(), ": ", std::strerror(errno)));
+}
+
+}  // namespace fleetloc::replay
