@@ -1,0 +1,18 @@
+#pragma once
+
+#include "client/cli/command.h"
+
+// Each subcommand is NAME_command.cc, a line here and a line in main.cc.
+namespace fleetloc::cli {
+
+void AddReplayCommand(Command parent);
+
+void AddMapCommand(Command parent);
+
+void AddSessionCommand(Command parent);
+
+void AddOptionsCommand(Command parent);
+
+void AddLoadCommand(Command parent);
+
+}  // namespace fleetloc::cli

@@ -1,0 +1,135 @@
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "client/cli/commands.h"
+#include "client/cli/console.h"
+#include "client/cli/option_flags.h"
+#include "client/cli/replay_results.h"
+#include "client/cli/served_map.h"
+#include "client/cli/server_flags.h"
+#include "client/formats/log/log_reader.h"
+#include "client/replay/replayer.h"
+#include "client/sdk/state_name.h"
+#include "core/base/status_macros.h"
+#include "proto/convert.h"
+
+namespace fleetloc::cli {
+namespace {
+
+struct ReplayFlags {
+  std::string map;
+  std::filesystem::path log;
+  std::optional<Pose> initial_pose;
+  std::optional<uint64_t> seed;
+  std::string session;
+  ReplayResults::Flags results;
+  OptionFlags options;
+  formats::RosNames names;
+  ServerFlags server;
+};
+
+absl::Status RefuseToOverwriteInput(const ReplayFlags& flags) {
+  for (const std::filesystem::path& output : {flags.results.output, flags.results.report}) {
+    for (const std::filesystem::path& input : {flags.log, flags.results.reference}) {
+      std::error_code missing;
+      if (std::filesystem::equivalent(output, input, missing)) {
+        return absl::InvalidArgumentError(
+            absl::StrCat(output.string(), " is an input; write the results to another file"));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+replay::Setup ReplaySetup(const ReplayFlags& flags, const formats::AmclParams& params,
+                          const std::string& map) {
+  replay::Setup setup = {.session = flags.session.empty() ? UniqueName("replay") : flags.session,
+                         .map = map,
+                         .options = params.options,
+                         .seed = flags.seed ? flags.seed : params.seed,
+                         .initial_pose = params.initial_pose};
+  if (flags.initial_pose)
+    *setup.initial_pose.emplace().mutable_mean() = ToProto(*flags.initial_pose);
+  return setup;
+}
+
+absl::Status PlayToEnd(replay::Replayer& replayer, const formats::LogReader& log,
+                       ReplayResults& results) {
+  ProgressBar progress;
+  const std::stop_token interrupted = Interrupted();
+  while (!interrupted.stop_requested()) {
+    FLEETLOC_ASSIGN_OR_RETURN(const bool more, replayer.Step());
+    if (!more) return absl::OkStatus();
+    FLEETLOC_RETURN_IF_ERROR(results.Add(replayer.row()));
+    if (progress.due()) {
+      progress.Draw(log.progress(),
+                    absl::StrCat(results.rows(), " scans, ",
+                                 client::StateName(replayer.row().estimate.state())));
+    }
+  }
+  return absl::CancelledError("interrupted");
+}
+
+absl::Status RunReplay(const ReplayFlags& flags) {
+  FLEETLOC_RETURN_IF_ERROR(RefuseToOverwriteInput(flags));
+  FLEETLOC_ASSIGN_OR_RETURN(const formats::AmclParams params, flags.options.Read());
+  FLEETLOC_ASSIGN_OR_RETURN(ReplayResults results, ReplayResults::Prepare(flags.results));
+  FLEETLOC_ASSIGN_OR_RETURN(
+      const auto log,
+      formats::OpenLog(flags.log, {.required = flags.names, .preferred = params.names}));
+  PrintNotes(log->TakeNotes());
+
+  FLEETLOC_ASSIGN_OR_RETURN(const Service service, flags.server.Open());
+  FLEETLOC_ASSIGN_OR_RETURN(ServedMap map, ServeMapFlag(service, flags.map));
+  if (!flags.results.report.empty() && !map.content) {
+    FLEETLOC_ASSIGN_OR_RETURN(map.content, service.client.GetMap(map.name));
+  }
+  if (flags.results.report.empty()) map.content.reset();
+
+  const replay::Setup setup = ReplaySetup(flags, params, map.name);
+  // Once under way, a replay waits for a server that restarts.
+  FLEETLOC_ASSIGN_OR_RETURN(replay::Replayer replayer,
+                            replay::Replayer::Start(service.client.WithPatience({}), setup, *log));
+  const absl::Cleanup remove_session = [&] {
+    if (flags.session.empty()) service.client.DeleteSession(setup.session).IgnoreError();
+  };
+  const absl::Status played = PlayToEnd(replayer, *log, results);
+  PrintNotes(log->TakeNotes());
+  if (!played.ok() && results.rows() > 0) {
+    return {played.code(), absl::StrCat("after ", results.rows(), " scans: ", played.message())};
+  }
+  FLEETLOC_RETURN_IF_ERROR(played);
+  return results.Finish(flags.log, map.content);
+}
+
+}  // namespace
+
+void AddReplayCommand(Command parent) {
+  auto flags = std::make_shared<ReplayFlags>();
+  Command replay = parent.Subcommand(
+      "replay", "Localizes a recorded robot on a map.",
+      "fleetloc replay --map depot.yaml --log monday_bag/ --output monday.csv\n"
+      "fleetloc replay --map depot.yaml --log run.clf.gz --initial-pose=1.5,-2,0.3 \\\n"
+      "    --reference truth.tum --report run.html");
+  replay.Option("--map", "FILE", flags->map, "A map's YAML file or, with --server, a loaded map.")
+      .Required();
+  replay.Option("--log", "PATH", flags->log, "A ROS bag, a CARMEN log or a flight recording.")
+      .Required();
+  replay.Option("--initial-pose", "X,Y,YAW", flags->initial_pose,
+                "Where the robot starts. Default: it is searched for on the whole map.");
+  replay.Option("--seed", "N", flags->seed, "The same seed gives the same output. Default: 0.");
+  flags->results.AddTo(replay);
+  flags->options.AddTo(replay);
+  AddRosNameFlags(replay, flags->names);
+  flags->server.AddEmbeddableTo(replay);
+  replay.Option("--session", "NAME", flags->session,
+                "Resets and keeps this session. Default: a new one, deleted at the end.");
+  replay.Runs([flags] { return RunReplay(*flags); });
+}
+
+}  // namespace fleetloc::cli

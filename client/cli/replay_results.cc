@@ -1,0 +1,131 @@
+#include "client/cli/replay_results.h"
+
+#include <numbers>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "client/formats/io/input.h"
+#include "client/sdk/state_name.h"
+#include "core/base/status_macros.h"
+#include "proto/convert.h"
+
+namespace fleetloc::cli {
+namespace {
+
+constexpr size_t kRefusalsShown = 3;
+
+std::vector<Figure> ScoreFigures(const replay::Score& score) {
+  const double compared = score.compared;
+  return {{"compared", "Poses compared", compared},
+          {"median_error_cm", "Median error", 100 * score.median_m, "cm", 1},
+          {"rms_error_cm", "RMS error", 100 * score.rms_m, "cm", 1},
+          {"p95_error_cm", "95th percentile", 100 * score.p95_m, "cm", 1},
+          {"max_error_cm", "Largest error", 100 * score.max_m, "cm", 1},
+          {"median_yaw_error_deg", "Median heading error",
+           score.median_rad * 180 / std::numbers::pi, "deg", 2},
+          {"off_percent", absl::StrCat("Over ", replay::kLostBeyondM, " m off"),
+           100 * score.lost / compared, "%", 1}};
+}
+
+}  // namespace
+
+void ReplayResults::Flags::AddTo(Command command) {
+  command.Option("--output", "FILE", output,
+                 "Writes a row for each scan to FILE.csv or FILE.tum; - prints the CSV.");
+  command.Option("--reference", "FILE", reference,
+                 "A TUM trajectory to measure the error against.");
+  command.Option("--report", "FILE", report, "Writes the run as one HTML page, FILE.html.");
+  command.Switch("--json", json, "Prints the figures as JSON.");
+}
+
+absl::StatusOr<ReplayResults> ReplayResults::Prepare(const Flags& flags) {
+  if (flags.output != "-") {
+    FLEETLOC_RETURN_IF_ERROR(CheckOutputPath("--output", flags.output, {".csv", ".tum"}));
+  }
+  FLEETLOC_RETURN_IF_ERROR(CheckOutputPath("--report", flags.report, {".html", ".htm"}));
+  ReplayResults results;
+  results.flags_ = flags;
+  if (!flags.reference.empty()) {
+    FLEETLOC_ASSIGN_OR_RETURN(auto reference, formats::ReadTum(flags.reference));
+    results.scorer_.emplace(std::move(reference));
+  }
+  return results;
+}
+
+absl::Status ReplayResults::Add(const replay::Row& row) {
+  const v1::Estimate& estimate = row.estimate;
+  ++rows_;
+  if (v1::State_IsValid(estimate.state())) ++rows_in_state_[estimate.state()];
+  jumps_ = estimate.jump_count();
+  if (!row.refusal.ok() && ++refused_ <= kRefusalsShown) {
+    refusals_.push_back(absl::StrFormat("scan %d, stamped %.6f, was refused: %s", rows_,
+                                        estimate.stamp_s(), row.refusal.message()));
+  }
+  if (scorer_) {
+    scorer_->Add(estimate.stamp_s(),
+                 estimate.has_pose() ? std::optional(FromProto(estimate.pose())) : std::nullopt);
+  }
+  if (!flags_.report.empty()) samples_.emplace_back(estimate, row.odom_from_base, std::nullopt);
+  if (flags_.output.empty()) return absl::OkStatus();
+  if (!writer_) {
+    FLEETLOC_ASSIGN_OR_RETURN(writer_, replay::TrajectoryWriter::Create(flags_.output));
+  }
+  return writer_->Write(estimate);
+}
+
+std::vector<Figure> ReplayResults::Figures() const {
+  std::vector<Figure> figures = {{"scans", "Scans", static_cast<double>(rows_)}};
+  // A reader of JSON wants every key; a person wants only what happened.
+  if (refused_ > 0 || flags_.json) {
+    figures.push_back({"refused", "Refused", static_cast<double>(refused_)});
+  }
+  for (const v1::State state : {v1::STATE_TRACKING, v1::STATE_ODOMETRY_ONLY, v1::STATE_AMBIGUOUS,
+                                v1::STATE_SEARCHING, v1::STATE_LOST}) {
+    if (rows_in_state_[state] == 0 && state != v1::STATE_TRACKING && !flags_.json) continue;
+    const std::string name = client::StateName(state);
+    std::string label = absl::StrReplaceAll(name, {{"_", " "}});
+    label[0] = absl::ascii_toupper(label[0]);
+    figures.push_back({name + "_percent", label, 100.0 * rows_in_state_[state] / rows_, "%", 1});
+  }
+  figures.push_back({"jumps", "Pose jumps", static_cast<double>(jumps_)});
+  if (scorer_) {
+    for (Figure& figure : ScoreFigures(scorer_->score())) figures.push_back(std::move(figure));
+  }
+  return figures;
+}
+
+absl::Status ReplayResults::WriteReport(const std::filesystem::path& log, const v1::Map& map) {
+  if (scorer_) {
+    for (const replay::Scorer::Pair& pair : scorer_->pairs()) {
+      samples_[pair.row].map_from_reference = pair.reference;
+    }
+  }
+  // A bag's folder may be given with a slash at the end.
+  const std::filesystem::path name = (log.has_filename() ? log : log.parent_path()).filename();
+  report::Replay replay = {.title = name.string(), .samples = std::move(samples_)};
+  for (const Figure& figure : Figures()) replay.figures.push_back({figure.label, figure.Text()});
+  FLEETLOC_ASSIGN_OR_RETURN(const std::string page, report::RenderReport(map, replay));
+  return formats::WriteFile(flags_.report, page);
+}
+
+absl::Status ReplayResults::Finish(const std::filesystem::path& log,
+                                   const std::optional<v1::Map>& map) {
+  if (writer_) FLEETLOC_RETURN_IF_ERROR(writer_->Flush());
+  PrintNotes(refusals_);
+  if (rows_ == refused_) {
+    return absl::InvalidArgumentError(absl::StrCat(log.string(), " holds no usable scan"));
+  }
+  if (scorer_ && scorer_->pairs().empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "no stamp in ", flags_.reference.string(),
+        " is within 10 ms of a scan's; it must be stamped in seconds by the log's clock"));
+  }
+  if (!flags_.report.empty()) FLEETLOC_RETURN_IF_ERROR(WriteReport(log, *map));
+  if (flags_.output != "-") PrintFigures(Figures(), flags_.json);
+  return absl::OkStatus();
+}
+
+}  // namespace fleetloc::cli

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cli/command.h"
+#include "client/cli/console.h"
+#include "client/replay/replayer.h"
+#include "client/replay/scorer.h"
+#include "client/replay/trajectory_writer.h"
+#include "client/report/report.h"
+
+namespace fleetloc::cli {
+
+// Everything that a replay's rows turn into: the trajectory, the figures and the report.
+class ReplayResults {
+ public:
+  struct Flags {
+    void AddTo(Command command);
+
+    std::filesystem::path output;
+    std::filesystem::path reference;
+    std::filesystem::path report;
+    bool json = false;
+  };
+
+  // Writes nothing yet, so that a replay that cannot start leaves earlier results as they are.
+  static absl::StatusOr<ReplayResults> Prepare(const Flags& flags);
+
+  absl::Status Add(const replay::Row& row);
+  size_t rows() const { return rows_; }
+
+  // Prints the figures and writes the report, for which it needs `map`.
+  absl::Status Finish(const std::filesystem::path& log, const std::optional<v1::Map>& map);
+
+ private:
+  ReplayResults() = default;
+
+  std::vector<Figure> Figures() const;
+  absl::Status WriteReport(const std::filesystem::path& log, const v1::Map& map);
+
+  Flags flags_;
+  std::optional<replay::TrajectoryWriter> writer_;
+  std::optional<replay::Scorer> scorer_;
+  std::vector<report::Sample> samples_;
+
+  size_t rows_ = 0;
+  std::array<size_t, v1::State_ARRAYSIZE> rows_in_state_ = {};
+  uint32_t jumps_ = 0;
+  size_t refused_ = 0;
+  // The first few.
+  std::vector<std::string> refusals_;
+};
+
+}  // namespace fleetloc::cli
