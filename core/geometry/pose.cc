@@ -18,6 +18,29 @@ Pose Inverse(const Pose& a_from_b) {
   return Pose{.yaw_rad = -a_from_b.yaw_rad} * Pose{-a_from_b.x_m, -a_from_b.y_m, 0};
 }
 
+Covariance operator+(const Covariance& a, const Covariance& b) {
+  return {a.xx + b.xx, a.xy + b.xy,       a.x_yaw + b.x_yaw,
+          a.yy + b.yy, a.y_yaw + b.y_yaw, a.yaw_yaw + b.yaw_yaw};
+}
+
+bool IsPlausible(const GaussianPose& gaussian) {
+  const auto& [mean, given] = gaussian;
+  // Sylvester's criterion, with room for rounding and for variances of zero.
+  const double room = 1e-6 * (given.xx + given.yy + given.yaw_yaw) + 1e-12;
+  const Covariance c = given + Covariance{.xx = room, .yy = room, .yaw_yaw = room};
+  const double minor = c.xx * c.yy - c.xy * c.xy;
+  const double determinant = c.yaw_yaw * minor - c.xx * c.y_yaw * c.y_yaw +
+                             2 * c.xy * c.x_yaw * c.y_yaw - c.yy * c.x_yaw * c.x_yaw;
+  return std::abs(mean.x_m) + std::abs(mean.y_m) + std::abs(mean.yaw_rad) < 1e9 &&
+         c.xx + c.yy + c.yaw_yaw < 1e8 && c.xx > 0 && minor > 0 && determinant > 0;
+}
+
+double LargestSigma(const Covariance& covariance) {
+  const double half_gap = (covariance.xx - covariance.yy) / 2;
+  return std::sqrt((covariance.xx + covariance.yy) / 2 +
+                   std::sqrt(half_gap * half_gap + covariance.xy * covariance.xy));
+}
+
 Pose Integrate(const Twist& velocity, double duration_s) {
   // An arc's chord points halfway through the turn and is shorter by sin(half) / half.
   const double half_turn_rad = velocity.turn_rad_s * duration_s / 2;

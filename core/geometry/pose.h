@@ -75,6 +75,23 @@ inline double AngleBetween(const Pose& a, const Pose& b) {
   return std::abs(WrapAngle(a.yaw_rad - b.yaw_rad));
 }
 
+// Adds `offset` to x, y and yaw, in the frame that `pose` is given in.
+inline Pose Shifted(const Pose& pose, const Pose& offset) {
+  return {pose.x_m + offset.x_m, pose.y_m + offset.y_m, WrapAngle(pose.yaw_rad + offset.yaw_rad)};
+}
+
+Covariance operator+(const Covariance& a, const Covariance& b);
+
+// Whether the numbers are finite and not absurd, and the covariance is positive semi-definite.
+bool IsPlausible(const GaussianPose& gaussian);
+
+inline bool Within(const Pose& a, const Pose& b, double distance_m, double angle_rad) {
+  return Distance(a, b) < distance_m && AngleBetween(a, b) < angle_rad;
+}
+
+// The standard deviation of the position along its least certain direction.
+double LargestSigma(const Covariance& covariance);
+
 // Where holding `velocity` leads, along its arc, relative to the start.
 Pose Integrate(const Twist& velocity, double duration_s);
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/filter/clustering.h"
 #include "core/filter/weighted_poses.h"
 #include "core/geometry/pose.h"
 #include "core/sensor/beam_class.h"
@@ -37,12 +38,6 @@ struct Estimate {
   float map_fit = 0;
   uint32_t jump_count = 0;
   Diagnostics diagnostics;
-};
-
-struct Cluster {
-  double weight = 0;
-  Pose mean;
-  Covariance covariance;
 };
 
 // A copy that outlives the localizer's next update.

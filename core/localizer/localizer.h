@@ -73,7 +73,7 @@ class Localizer {
   const Estimate& estimate() const;
   Belief belief() const;
 
-  // The last update's scans, thinned and held against the map at the estimated pose.
+  // The last update's scans, if it had any, thinned and held against the map at the estimated pose.
   std::vector<ClassifiedBeam> ClassifyLastScans() const;
 
   // The full state: restored with the same map and options, it goes on exactly as this one does.

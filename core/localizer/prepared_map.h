@@ -9,6 +9,8 @@
 
 namespace fleetloc {
 
+class MapTables;
+
 // A map with the tables that localizing on it needs.
 //
 // Immutable to its users: all robots on the map share one across threads.
@@ -19,8 +21,19 @@ class PreparedMap {
   static absl::StatusOr<std::shared_ptr<const PreparedMap>> Create(
       MapLayers layers, const Executor& executor = SerialExecutor());
 
-  const MapLayers& layers() const;
+  ~PreparedMap();
+
+  const MapLayers& layers() const { return layers_; }
   size_t MemoryBytes() const;
+
+  // For the localizer; see map_tables.h.
+  const MapTables& tables() const { return *tables_; }
+
+ private:
+  PreparedMap(MapLayers layers, const Executor& executor);
+
+  MapLayers layers_;
+  std::unique_ptr<const MapTables> tables_;
 };
 
 }  // namespace fleetloc

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/filter/particles.h"
+
+namespace fleetloc {
+
+// One place where the robot may be.
+struct Cluster {
+  double weight = 0;
+  Pose mean;
+  Covariance covariance;
+};
+
+// Groups particles into clusters: it drops them into bins and joins the occupied bins that touch,
+// also across plus and minus pi. Particles with under a hundredth of the average weight are left
+// out, or dead ones would bridge places that the belief has told apart.
+//
+// Reuse one to spare the allocations.
+class Clustering {
+ public:
+  // The calls below are about these particles, which must be normalized and stay unchanged.
+  void Assign(const Particles& particles);
+
+  // At most `max_count`, heaviest first. Each takes a pass over the particles.
+  std::vector<Cluster> Clusters(const Particles& particles, size_t max_count);
+  Cluster Heaviest(const Particles& particles);
+
+  // How many bins the particles with these indices occupy.
+  size_t CountBins(std::span<const uint32_t> indices);
+
+ private:
+  // The bins above one square of floor, a bit for each heading.
+  struct Stack {
+    uint32_t square = 0;
+    uint32_t slot = 0;
+    uint32_t first_arc = 0;
+    uint32_t end_arc = 0;
+    uint64_t headings = 0;
+  };
+  // Occupied bins of one stack that adjoin, and a node of the union-find forest.
+  struct Arc {
+    uint64_t headings = 0;
+    uint32_t parent = 0;
+    double weight = 0;
+  };
+
+  uint32_t& SlotOf(uint32_t square);
+  void FillStacks(const Particles& particles);
+  void SplitIntoArcs();
+  void JoinNeighbours();
+  uint32_t Root(uint32_t arc);
+  void WeighClusters(const Particles& particles);
+  Cluster Summarize(const Particles& particles, uint32_t root);
+
+  // Open addressing from square to stack, plus one; zero is empty.
+  std::vector<uint32_t> slots_;
+  int slot_shift_ = 0;
+  // The first is that of the particles left out.
+  std::vector<Stack> stacks_;
+  std::vector<Arc> arcs_;
+  std::vector<uint32_t> roots_;
+  std::vector<uint64_t> seen_headings_;
+
+  // For each particle.
+  std::vector<uint32_t> stack_of_;
+  std::vector<uint32_t> heading_of_;
+  std::vector<uint32_t> root_of_;
+  std::vector<float> member_weights_;
+};
+
+}  // namespace fleetloc

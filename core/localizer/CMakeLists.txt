@@ -1,0 +1,3 @@
+fleetloc_library(localizer
+  DEPS fleetloc::filter fleetloc::options_proto fleetloc::sensor
+  PRIVATE_DEPS fleetloc::search)

@@ -1,0 +1,83 @@
+#include "core/localizer/map_tables.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fleetloc/v1/options.pb.h"
+
+namespace fleetloc {
+namespace {
+
+// Fine cells, but not more than about 25 million of them. Halves and doubles of 0.025 m keep walls
+// at round coordinates on the cells' centres.
+double RasterResolutionM(const FloorPlan& plan) {
+  const Region box = BoundingBox(plan.boundary);
+  const double width_m = box.max.x_m - box.min.x_m;
+  const double height_m = box.max.y_m - box.min.y_m;
+  const double needed_m =
+      std::max(std::sqrt(width_m * height_m / 25e6), std::max(width_m, height_m) / 5e4);
+  double resolution_m = 0.025;
+  while (resolution_m < needed_m) resolution_m *= 2;
+  return resolution_m;
+}
+
+Region OpenFieldBounds(const MapLayers& layers) {
+  // Landmarks are seen from some way off.
+  constexpr double kMarginM = 5;
+  if (layers.bounds) return *layers.bounds;
+  std::vector<Point> points;
+  for (const Landmark& landmark : layers.landmarks) points.push_back(landmark.position);
+  for (const Zone& zone : layers.zones)
+    points.insert(points.end(), zone.area.begin(), zone.area.end());
+  const Region box = BoundingBox(points);
+  return {{box.min.x_m - kMarginM, box.min.y_m - kMarginM},
+          {box.max.x_m + kMarginM, box.max.y_m + kMarginM}};
+}
+
+}  // namespace
+
+MapTables::MapTables(const MapLayers& layers, const Executor& executor)
+    : landmarks_(layers.landmarks), zones_(layers.zones) {
+  if (layers.floor_plan) {
+    floor_plan_.emplace(*layers.floor_plan);
+    raster_ = Rasterize(*layers.floor_plan, RasterResolutionM(*layers.floor_plan));
+  }
+  const std::optional<OccupancyGrid>& grid = layers.floor_plan ? raster_ : layers.grid;
+  if (!grid) {
+    free_space_.emplace(OpenFieldBounds(layers));
+    return;
+  }
+  free_space_.emplace(*grid);
+  walls_.emplace(*grid, executor);
+  search_grid_.emplace(*walls_, executor);
+  // Now, so that a robot with default options changes floors without waiting for it.
+  FieldFor(EndPointDensity::From(v1::ScanOptions::default_instance()), executor);
+}
+
+std::shared_ptr<const LikelihoodField> MapTables::FieldFor(const EndPointDensity& density,
+                                                           const Executor& executor) const {
+  const auto known = [&]() -> std::shared_ptr<const LikelihoodField> {
+    const auto found = std::ranges::find(fields_, density, &LikelihoodField::density);
+    return found == fields_.end() ? nullptr : *found;
+  };
+  if (const std::scoped_lock lock(fields_mutex_); auto field = known()) return field;
+
+  // Without the lock, or one robot's odd options would hold up the others' resets.
+  auto built = std::make_shared<const LikelihoodField>(*walls_, density, executor);
+  const std::scoped_lock lock(fields_mutex_);
+  if (auto field = known()) return field;
+  std::erase_if(fields_,
+                [first = fields_.empty() ? nullptr : fields_.front().get()](const auto& field) {
+                  return field.get() != first && field.use_count() == 1;
+                });
+  return fields_.emplace_back(std::move(built));
+}
+
+size_t MapTables::MemoryBytes() const {
+  if (!walls_) return 0;
+  const std::scoped_lock lock(fields_mutex_);
+  return walls_->layout().cell_count() * (sizeof(uint16_t) + fields_.size()) +
+         search_grid_->MemoryBytes() + (raster_ ? raster_->cells.size() : 0);
+}
+
+}  // namespace fleetloc

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/base/executor.h"
+#include "core/map/distance_field.h"
+#include "core/map/free_space.h"
+#include "core/map/layers.h"
+#include "core/search/search_grid.h"
+#include "core/sensor/landmark_model.h"
+#include "core/sensor/likelihood_field.h"
+#include "core/sensor/zone_model.h"
+
+namespace fleetloc {
+
+// Everything that is computed from a map once, for all robots on it. Thread-safe.
+class MapTables {
+ public:
+  // `layers` must be valid and outlive this.
+  MapTables(const MapLayers& layers, const Executor& executor);
+
+  const FreeSpace& free_space() const { return *free_space_; }
+  const LandmarkModel& landmarks() const { return landmarks_; }
+  const ZoneModel& zones() const { return zones_; }
+  // Null unless the map has a floor plan.
+  const IndexedFloorPlan* floor_plan() const { return floor_plan_ ? &*floor_plan_ : nullptr; }
+
+  // Whether the map has a grid or a floor plan, which the calls below need.
+  bool has_walls() const { return walls_.has_value(); }
+  const DistanceField& walls() const { return *walls_; }
+  const SearchGrid& search_grid() const { return *search_grid_; }
+
+  // Builds the table if no robot has asked for this density lately.
+  std::shared_ptr<const LikelihoodField> FieldFor(const EndPointDensity& density,
+                                                  const Executor& executor) const;
+
+  size_t MemoryBytes() const;
+
+ private:
+  LandmarkModel landmarks_;
+  ZoneModel zones_;
+  std::optional<IndexedFloorPlan> floor_plan_;
+  // The floor plan in cells, for the search, the alignment and the likelihood field.
+  std::optional<OccupancyGrid> raster_;
+  std::optional<FreeSpace> free_space_;
+  std::optional<DistanceField> walls_;
+  std::optional<SearchGrid> search_grid_;
+
+  mutable std::mutex fields_mutex_;
+  // The default one first, then the newest last.
+  mutable std::vector<std::shared_ptr<const LikelihoodField>> fields_;
+};
+
+}  // namespace fleetloc

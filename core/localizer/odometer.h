@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/geometry/pose.h"
+#include "core/sensor/observation.h"
+
+namespace fleetloc {
+
+// How the robot moved since its last update.
+struct Movement {
+  enum class Source : uint8_t {
+    kOdometry,
+    kCommand,
+    // The update says nothing of motion.
+    kSilent,
+    // The odometry restarted or made an impossible step.
+    kJumped,
+  };
+
+  // Driving and turning in one figure: a radian changes the view about as much as a metre.
+  double Extent() const;
+
+  Source source = Source::kSilent;
+  // The new pose as seen from the old one; none when that is not known.
+  Pose moved;
+  // By the robot's clock; zero when that went backwards.
+  double elapsed_s = 0;
+  Twist command;
+  // During the scans.
+  Twist velocity;
+};
+
+// Turns absolute odometry and velocity commands into movements.
+struct Odometer {
+  Movement Advance(const Observation& observation, double max_speed_m_s);
+
+  std::optional<Pose> odom_from_base;
+  uint32_t epoch = 0;
+  // Of the last odometry, and of the last update of any kind.
+  double odometry_stamp_s = 0;
+  std::optional<double> stamp_s;
+};
+
+}  // namespace fleetloc

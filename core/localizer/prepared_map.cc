@@ -1,0 +1,119 @@
+#include "core/localizer/prepared_map.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "core/base/status_macros.h"
+#include "core/localizer/map_tables.h"
+
+namespace fleetloc {
+namespace {
+
+// Room for UTM coordinates.
+constexpr double kMaxCoordinateM = 1e8;
+constexpr double kMinResolutionM = 0.001;
+constexpr double kMaxResolutionM = 10;
+// Kernels address cells with 32 bits, margins included.
+constexpr int kMaxSideCells = 100'000;
+constexpr size_t kMaxCells = 500'000'000;
+constexpr double kMaxPlanSideM = 10'000;
+
+absl::Status CheckPoints(absl::string_view what, std::span<const Point> points) {
+  for (const Point& point : points) {
+    if (std::abs(point.x_m) <= kMaxCoordinateM && std::abs(point.y_m) <= kMaxCoordinateM) continue;
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s has the point (%g, %g); coordinates must be within %g m", what,
+                        point.x_m, point.y_m, kMaxCoordinateM));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckPolygon(absl::string_view what, const Polygon& polygon) {
+  if (polygon.size() < 3) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s has %d vertices; a polygon needs at least 3", what, polygon.size()));
+  }
+  return CheckPoints(what, polygon);
+}
+
+absl::Status CheckGrid(const OccupancyGrid& grid) {
+  const GridLayout& layout = grid.layout;
+  if (std::min(layout.width, layout.height) < 1 ||
+      std::max(layout.width, layout.height) > kMaxSideCells || layout.cell_count() > kMaxCells) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("grid is %d by %d cells; it must have 1 to %d a side and at most %d in all",
+                        layout.width, layout.height, kMaxSideCells, kMaxCells));
+  }
+  if (grid.cells.size() != layout.cell_count()) {
+    return absl::InvalidArgumentError(absl::StrFormat("grid.cells has %d cells; %d by %d needs %d",
+                                                      grid.cells.size(), layout.width,
+                                                      layout.height, layout.cell_count()));
+  }
+  if (!(layout.resolution_m >= kMinResolutionM && layout.resolution_m <= kMaxResolutionM)) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("grid.resolution_m is %g; it must be from %g to %g", layout.resolution_m,
+                        kMinResolutionM, kMaxResolutionM));
+  }
+  if (!(std::abs(layout.map_from_grid.yaw_rad) <= 100)) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "grid.origin.yaw_rad is %g; it must be an angle in radians", layout.map_from_grid.yaw_rad));
+  }
+  return CheckPoints("grid.origin", {{layout.map_from_grid.position()}});
+}
+
+absl::Status CheckFloorPlan(const FloorPlan& plan) {
+  FLEETLOC_RETURN_IF_ERROR(CheckPolygon("floor_plan.boundary", plan.boundary));
+  for (const Polygon& block : plan.blocks)
+    FLEETLOC_RETURN_IF_ERROR(CheckPolygon("a block of floor_plan", block));
+  const Region box = BoundingBox(plan.boundary);
+  const double side_m = std::max(box.max.x_m - box.min.x_m, box.max.y_m - box.min.y_m);
+  if (side_m > kMaxPlanSideM) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "floor_plan.boundary spans %g m; it must be at most %g", side_m, kMaxPlanSideM));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckLayers(const MapLayers& layers) {
+  if (layers.grid && layers.floor_plan) {
+    return absl::InvalidArgumentError("map has both a grid and a floor_plan; it may have one");
+  }
+  if (!layers.grid && !layers.floor_plan && layers.landmarks.empty() && layers.zones.empty()) {
+    return absl::InvalidArgumentError(
+        "map is empty; it needs a grid, a floor_plan, landmarks or zones");
+  }
+  if (layers.grid) FLEETLOC_RETURN_IF_ERROR(CheckGrid(*layers.grid));
+  if (layers.floor_plan) FLEETLOC_RETURN_IF_ERROR(CheckFloorPlan(*layers.floor_plan));
+  for (const Landmark& landmark : layers.landmarks) {
+    FLEETLOC_RETURN_IF_ERROR(CheckPoints("landmarks", {&landmark.position, 1}));
+  }
+  for (const Zone& zone : layers.zones)
+    FLEETLOC_RETURN_IF_ERROR(CheckPolygon("a zone's area", zone.area));
+  if (layers.bounds) return CheckPoints("bounds", {{layers.bounds->min, layers.bounds->max}});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const PreparedMap>> PreparedMap::Create(MapLayers layers,
+                                                                       const Executor& executor) {
+  FLEETLOC_RETURN_IF_ERROR(CheckLayers(layers));
+  std::shared_ptr<const PreparedMap> map(new PreparedMap(std::move(layers), executor));
+  if (map->tables().free_space().empty()) {
+    return absl::InvalidArgumentError("map has no free space for a robot to be in");
+  }
+  return map;
+}
+
+PreparedMap::PreparedMap(MapLayers layers, const Executor& executor)
+    : layers_(std::move(layers)), tables_(std::make_unique<MapTables>(layers_, executor)) {}
+
+PreparedMap::~PreparedMap() = default;
+
+size_t PreparedMap::MemoryBytes() const {
+  return (layers_.grid ? layers_.grid->cells.size() : 0) + tables_->MemoryBytes();
+}
+
+}  // namespace fleetloc

@@ -1,0 +1,74 @@
+#include "core/localizer/priors.h"
+
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+
+namespace fleetloc {
+namespace {
+
+// As precisely as people place a pose by hand.
+constexpr Covariance kDefaultCovariance = Covariance::FromSigmas(0.25, 0.2);
+// A map may end at its outer walls, with the robot's charger just beyond.
+constexpr double kOffMapToleranceM = 5;
+
+absl::Status CheckOnMap(absl::string_view what, const Region& box, const Region& map) {
+  if (box.min.x_m <= map.max.x_m + kOffMapToleranceM &&
+      box.max.x_m >= map.min.x_m - kOffMapToleranceM &&
+      box.min.y_m <= map.max.y_m + kOffMapToleranceM &&
+      box.max.y_m >= map.min.y_m - kOffMapToleranceM) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "%s at (%g, %g) is off the map, which spans x %g to %g and y %g to %g", what, box.min.x_m,
+      box.min.y_m, map.min.x_m, map.max.x_m, map.min.y_m, map.max.y_m));
+}
+
+}  // namespace
+
+absl::Status CheckPrior(const Prior& prior, const Region& map_bounds) {
+  if (const auto* gaussian = std::get_if<GaussianPose>(&prior)) {
+    if (!IsPlausible(*gaussian)) {
+      return absl::InvalidArgumentError(
+          "the initial pose must be finite, and its covariance positive semi-definite and below "
+          "1e8");
+    }
+    const Point position = gaussian->mean.position();
+    return CheckOnMap("the initial pose", {position, position}, map_bounds);
+  }
+  if (const auto* region = std::get_if<Region>(&prior)) {
+    if (!(region->min.x_m <= region->max.x_m && region->min.y_m <= region->max.y_m &&
+          std::isfinite(region->yaw_rad) && region->yaw_tolerance_rad >= 0)) {
+      return absl::InvalidArgumentError(
+          "the region's minimum must not exceed its maximum, nor its yaw tolerance be negative");
+    }
+    return CheckOnMap("the region", *region, map_bounds);
+  }
+  return absl::OkStatus();
+}
+
+Hypothesis InitialHypothesis(GaussianPose gaussian, const v1::Options& options, Random random) {
+  if (gaussian.covariance == Covariance{}) gaussian.covariance = kDefaultCovariance;
+  gaussian.mean.yaw_rad = WrapAngle(gaussian.mean.yaw_rad);
+  return HypothesisAround(gaussian, CountRange::From(options).max, random);
+}
+
+Hypothesis ScatteredHypothesis(const FreeSpace& free_space, const std::optional<Region>& region,
+                               const v1::Options& options, Random random) {
+  Particles particles;
+  particles.origin = free_space.Sample(random, region).position();
+  particles.Resize(CountRange::From(options).max);
+  for (size_t i = 0; i < particles.size; ++i) particles.Set(i, free_space.Sample(random, region));
+  return Hypothesis(ParticleFilter(std::move(particles)));
+}
+
+Region Grown(Region region, const Pose& moved) {
+  const double distance_m = Distance(Pose{}, moved);
+  region.min = {region.min.x_m - distance_m, region.min.y_m - distance_m};
+  region.max = {region.max.x_m + distance_m, region.max.y_m + distance_m};
+  region.yaw_tolerance_rad += std::abs(moved.yaw_rad);
+  return region;
+}
+
+}  // namespace fleetloc

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/geometry/pose.h"
+
+namespace fleetloc {
+namespace v1 {
+class MotionOptions;
+}
+
+enum class NoiseShape : uint8_t { kGaussian, kUniform, kHeavyTailed };
+
+// A turn, a straight move and another turn, each with its noise (Probabilistic Robotics, section
+// 5.4). Every motion model reduces to this, so one kernel moves the particles.
+struct MotionStep {
+  struct Parts {
+    double first_turn_rad = 0;
+    double forward_m = 0;
+    double second_turn_rad = 0;
+    double sideways_m = 0;
+  };
+  Parts mean;
+  Parts sigma;
+  NoiseShape shape = NoiseShape::kGaussian;
+};
+
+// `moved` is the new odometry pose as seen from the old one.
+MotionStep OdometryStep(const Pose& moved, const v1::MotionOptions& options);
+
+MotionStep CommandStep(const Twist& velocity, double duration_s, const v1::MotionOptions& options);
+
+// Moves a Gaussian belief by `moved` and widens it. Unlike the steps above, the result hardly
+// depends on how finely a drive is cut up, because it runs at the lidar's rate.
+GaussianPose Predict(const GaussianPose& belief, const Pose& moved,
+                     const v1::MotionOptions& options);
+
+}  // namespace fleetloc

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/geometry/pose.h"
+#include "core/map/distance_field.h"
+#include "core/sensor/beams.h"
+
+namespace fleetloc {
+
+// The cost of a scan at one pose, and its Gauss-Newton model in the map frame's x, y and yaw.
+struct AlignmentCost {
+  double cost = 0;
+  double gradient[3] = {};
+  // Symmetric, so it is held like a covariance.
+  Covariance hessian;
+};
+
+// Each point costs its weight times half its squared distance from a wall, interpolated between
+// cells. The cost levels off at half of `scale_m` squared (Geman-McClure), so that points on
+// unmapped things do not pull.
+AlignmentCost EvaluateAlignment(const DistanceField& walls, const WeightedPoints& points,
+                                const Pose& map_from_base, double scale_m);
+
+}  // namespace fleetloc

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/geometry/region.h"
+#include "core/search/search_grid.h"
+#include "core/sensor/beams.h"
+
+namespace fleetloc {
+
+struct SearchLimits {
+  std::optional<Region> region;
+  // Shares of the worst possible cost, that of a scan whose every point misses. A pose is returned
+  // if its cost is at most `max_miss`, and at most `margin` above the best.
+  double max_miss = 1;
+  double margin = 0;
+  // The most boxes of poses that are split at each level; the worst are dropped. It bounds the work
+  // without a clock, so the same scan always gives the same poses.
+  size_t budget = 0;
+  size_t max_poses = 0;
+};
+
+// The poses at which the beams' ends lie on walls, best first and at least half a metre or 20
+// degrees apart, each good to about a search cell. Only end points are scored.
+std::vector<Pose> FindPoses(const SearchGrid& grid, std::span<const Beam> beams,
+                            const SearchLimits& limits);
+
+}  // namespace fleetloc

@@ -1,0 +1,50 @@
+#include "core/search/places.h"
+
+#include <algorithm>
+
+#include "core/base/tune.h"
+#include "core/search/alignment.h"
+#include "core/search/branch_and_bound.h"
+
+namespace fleetloc {
+namespace {
+
+TUNE(kMaxChecked, 200);
+TUNE(kMissMargin, 0.2);
+TUNE(kMissPerMisfit, 1.8);
+TUNE(kMisfitMargin, 0.2);
+
+}  // namespace
+
+std::vector<Place> FindPlaces(const DistanceField& walls, const SearchGrid& grid,
+                              const PlaceQuery& query) {
+  const std::vector<Pose> poses =
+      FindPoses(grid, query.beams,
+                {.region = query.region,
+                 .max_miss = std::min(0.6, 0.05 + kMissPerMisfit * query.max_misfit),
+                 .margin = kMissMargin,
+                 .budget = query.budget,
+                 .max_poses = static_cast<size_t>(kMaxChecked)});
+  const Covariance rough = Covariance::FromSigmas(1.5 * grid.layout().resolution_m, 0.05);
+  std::vector<Place> checked;
+  for (const Pose& pose : poses) {
+    const GaussianPose aligned = Align(walls, query.points, {pose, rough}, pose).map_from_base;
+    const Fit fit = FitScan(walls, query.beams, aligned.mean, AlignedTolerance(walls));
+    if (fit.misfit <= query.max_misfit) checked.push_back({aligned, fit});
+  }
+  std::ranges::stable_sort(checked, {}, [](const Place& place) { return place.fit.misfit; });
+
+  std::vector<Place> places;
+  for (const Place& place : checked) {
+    if (place.fit.misfit > checked.front().fit.misfit + kMisfitMargin) break;
+    const auto same = [&](const Place& better) {
+      return IsSamePlace(better.map_from_base.mean, place.map_from_base.mean);
+    };
+    if (std::ranges::none_of(places, same)) places.push_back(place);
+  }
+  return places;
+}
+
+bool IsSamePlace(const Pose& a, const Pose& b) { return Within(a, b, 0.3, 0.2); }
+
+}  // namespace fleetloc
