@@ -1,0 +1,1 @@
+fleetloc_test(sim DEPS fleetloc::sim)
