@@ -1,0 +1,1 @@
+fleetloc_test(options DEPS fleetloc::options fleetloc::test_support)

@@ -1,0 +1,1 @@
+fleetloc_test(replay DEPS fleetloc::replay fleetloc::test_support)

@@ -1,0 +1,1 @@
+fleetloc_test(sdk DEPS fleetloc::client fleetloc::services fleetloc::test_support)
