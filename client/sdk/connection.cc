@@ -11,12 +11,6 @@
 namespace fleetloc::client {
 namespace {
 
-bool IsLoopbackHost(const std::string& host) {
-  in_addr ip{};
-  return host == "localhost" || host == "[::1]" ||
-         (inet_pton(AF_INET, host.c_str(), &ip) == 1 && ntohl(ip.s_addr) >> 24 == 127);
-}
-
 grpc::ChannelArguments RobotLinkArguments() {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 1000);
@@ -38,6 +32,12 @@ grpc::ChannelArguments RobotLinkArguments() {
 }
 
 }  // namespace
+
+bool IsLoopbackHost(const std::string& host) {
+  in_addr ip{};
+  return host == "localhost" || host == "[::1]" ||
+         (inet_pton(AF_INET, host.c_str(), &ip) == 1 && ntohl(ip.s_addr) >> 24 == 127);
+}
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& connection) {
   const std::string& address = connection.address;
