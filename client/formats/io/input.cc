@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -79,6 +80,8 @@ Input::Input(int descriptor, uint64_t file_size)
 
 Input::Input(Input& outer, uint64_t size) : outer_(&outer), source_size_(size) { Start(); }
 
+Input::Input(absl::string_view bytes) : memory_(bytes), source_size_(bytes.size()) { Start(); }
+
 Input::~Input() {
   archive_read_free(archive_);
   if (outer_ != nullptr) outer_->Skip(source_size_ - source_offset_);
@@ -111,6 +114,8 @@ absl::string_view Input::ReadSource() {
   absl::string_view block;
   if (outer_ != nullptr) {
     block = outer_->Read(std::min<uint64_t>(kBlockBytes, source_size_ - source_offset_));
+  } else if (descriptor_ < 0) {
+    block = std::exchange(memory_, {});
   } else if (const ssize_t count = read(descriptor_, source_block_.data(), kBlockBytes);
              count >= 0) {
     block = absl::string_view(source_block_.data(), count);

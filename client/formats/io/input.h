@@ -31,6 +31,8 @@ class Input {
   static absl::StatusOr<std::unique_ptr<Input>> Open(const std::filesystem::path& path);
   // The next `size` bytes of `outer`, which must outlive it. Destroying it skips what is left.
   Input(Input& outer, uint64_t size);
+  // `bytes` must outlive it.
+  explicit Input(absl::string_view bytes);
   ~Input();
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
@@ -65,9 +67,10 @@ class Input {
   absl::string_view ReadSource();
   bool Fill();
 
-  // The source is either a file or part of another stream.
+  // The source is a file, part of another stream, or memory.
   int descriptor_ = -1;
   Input* outer_ = nullptr;
+  absl::string_view memory_;
   uint64_t source_size_ = 0;
   uint64_t source_offset_ = 0;
   std::string source_block_;

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 
@@ -13,6 +14,9 @@ std::string FormatNumber(double value);
 
 // `text` in quotes for a message: shortened, and with control characters escaped.
 std::string Quoted(absl::string_view text);
+
+// The first few, with commas between.
+std::string QuotedList(const std::vector<std::string>& texts);
 
 // Takes the words of one line from left to right. Spaces and tabs separate them.
 class Words {

@@ -1,3 +1,3 @@
 fleetloc_library(logs
   DEPS fleetloc::convert absl::statusor
-  PRIVATE_DEPS fleetloc::file_io)
+  PRIVATE_DEPS fleetloc::bags fleetloc::file_io)

@@ -61,10 +61,9 @@ absl::StatusOr<std::optional<Pose>> TakePose(Words& words, absl::string_view nam
     FLEETLOC_ASSIGN_OR_RETURN(*value, TakeNumber(words, name));
   }
   if (!IsPlausibleCoordinate(pose.x_m) || !IsPlausibleCoordinate(pose.y_m) ||
-      !IsPlausibleCoordinate(pose.yaw_rad)) {
+      !IsPlausibleAngle(pose.yaw_rad)) {
     return std::nullopt;
   }
-  if (!IsPlausibleAngle(pose.yaw_rad)) pose.yaw_rad = WrapAngle(pose.yaw_rad);
   return pose;
 }
 
@@ -90,7 +89,7 @@ absl::Status TakeStatedGeometry(Words& words, v1::Scan& scan) {
   FLEETLOC_RETURN_IF_ERROR(SkipNumbers(words, 1, "the field of view"));
   FLEETLOC_ASSIGN_OR_RETURN(const double step_rad, TakeNumber(words, "the angular step"));
   FLEETLOC_ASSIGN_OR_RETURN(const double max_m, TakeNumber(words, "the maximum range"));
-  if (!(std::abs(start_rad) < 7 && std::abs(step_rad) < 7)) {
+  if (!IsPlausibleSweep(start_rad, step_rad)) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the start angle is ", start_rad, " and the step ", step_rad, "; expected radians"));
   }
@@ -116,7 +115,7 @@ struct Laser {
     const bool changed = mount && (Distance(*mount, base_from_laser) > 0.02 ||
                                    AngleBetween(*mount, base_from_laser) > 0.02);
     if (changed) ++mount_changes;
-    if (Distance(base_from_laser, Pose()) > 5 && !mount) mount_changes = kMaxChanges;
+    if (Distance(base_from_laser, Pose()) > 5) mount_changes = kMaxChanges;
     if (mount_changes >= kMaxChanges) {
       mount.reset();
       return false;
@@ -171,6 +170,7 @@ class CarmenReader final : public TextLog {
     if (!value || !(std::abs(*value) <= 1000)) return;
     Laser& laser = front ? front_ : rear_;
     if (name == "_laser_max") laser.stated_max_m = *value;
+    if (std::abs(*value) > 7) return;
     if (name == "laser_offset") laser.stated_mount.x_m = *value;
     if (name == "laser_side_offset") laser.stated_mount.y_m = *value;
     if (name == "laser_angular_offset") laser.stated_mount.yaw_rad = *value;

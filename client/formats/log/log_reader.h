@@ -30,17 +30,10 @@ class LogReader {
   virtual std::vector<std::string> TakeNotes() = 0;
 };
 
-// Only bags use these. Topics and frames that neither states are found in the bag.
-struct LogOptions {
-  // From flags: it is an error if the bag lacks one.
-  RosNames required;
-  // From an AMCL parameter file: each is used if the bag has it.
-  RosNames preferred;
-};
-
 // Opens a CARMEN log or a JSON Lines recording (plain or compressed), a ROS 1 bag, or a ROS 2 bag
 // (its folder or one of its files). The content tells which, not the name. Nothing is written.
+// Only bags use `names`.
 absl::StatusOr<std::unique_ptr<LogReader>> OpenLog(const std::filesystem::path& path,
-                                                   const LogOptions& options = {});
+                                                   const NameChoices& names = {});
 
 }  // namespace fleetloc::formats

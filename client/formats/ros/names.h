@@ -13,4 +13,12 @@ struct RosNames {
   std::string base_frame;                // --base-frame
 };
 
+// Topics and frames that neither states are found in the data.
+struct NameChoices {
+  // From flags: it is an error if the data lacks one.
+  RosNames required;
+  // From an AMCL parameter file: each is used if the data has it.
+  RosNames preferred;
+};
+
 }  // namespace fleetloc::formats

@@ -1,0 +1,2 @@
+find_package(SQLite3 REQUIRED)
+fleetloc_library(bags DEPS fleetloc::ros PRIVATE_DEPS SQLite::SQLite3)

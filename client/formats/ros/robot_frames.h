@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/formats/ros/frame_tree.h"
+#include "client/formats/ros/names.h"
+
+namespace fleetloc::formats {
+
+// How a robot's odometry is put together: odom_from_base is `before`, then the one link that moves,
+// then `after`.
+struct RobotFrames {
+  std::string odom;
+  std::string base;
+  FrameTree::Path before;
+  // Absent if an odometry topic takes its place.
+  std::optional<FrameTree::Step> moving;
+  FrameTree::Path after;
+};
+
+// These return NotFound for what may yet be published, and InvalidArgument if the user must choose.
+
+// Finds the odometry frame above `scan_frame` in tf. The base is the frame that it moves.
+absl::StatusOr<RobotFrames> FindFramesInTf(const FrameTree& tree, const std::string& scan_frame,
+                                           const NameChoices& names);
+
+// `sample` is a message of an odometry topic.
+RobotFrames FramesOfOdometry(const FrameTree& tree, const StampedTransform& sample,
+                             const NameChoices& names);
+
+absl::StatusOr<FrameTree::Path> FindMount(const FrameTree& tree, const std::string& base,
+                                          const std::string& scan_frame);
+
+}  // namespace fleetloc::formats

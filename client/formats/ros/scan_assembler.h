@@ -1,0 +1,88 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/formats/io/notes.h"
+#include "client/formats/ros/frame_tree.h"
+#include "client/formats/ros/messages.h"
+#include "client/formats/ros/names.h"
+#include "client/formats/ros/robot_frames.h"
+#include "fleetloc/v1/localization.pb.h"
+
+namespace fleetloc::formats {
+
+// Turns a robot's messages, from a bag or live, into updates: each scan with its mount and with the
+// odometry at its stamp. Scans come out in the order in which they went in, each as soon as the
+// odometry has caught up with it.
+class ScanAssembler {
+ public:
+  // A scan waits at most `patience_s` for its odometry, in the time of the arrivals.
+  ScanAssembler(NameChoices names, double patience_s)
+      : names_(std::move(names)), patience_s_(patience_s) {}
+  // It holds pointers into its own tree.
+  ScanAssembler(const ScanAssembler&) = delete;
+  ScanAssembler& operator=(const ScanAssembler&) = delete;
+
+  // See FrameTree::Add for a transform without an arrival. Garbage is skipped with a note.
+  void AddTransform(const StampedTransform& transform, bool is_static,
+                    std::optional<double> arrival_s);
+  // From the first call on, odometry comes from these messages instead of tf.
+  void AddOdometry(const StampedTransform& pose, std::optional<double> arrival_s);
+  void AddScan(LaserScan scan, double arrival_s);
+
+  // Finds the frames and the mount for a lidar, or says what is missing.
+  absl::Status Prepare(const std::string& scan_frame);
+
+  // Overwrites `update` with the oldest scan if that need not wait any longer. An infinite `now_s`
+  // ends all waiting. The result says what the update has to do without, such as its odometry.
+  std::optional<absl::Status> Next(double now_s, v1::UpdateRequest& update);
+
+  // Both are absent until a lidar has been prepared.
+  const std::optional<RobotFrames>& frames() const { return frames_; }
+  std::optional<Moment> newest_odometry_moment() const;
+  // odom_from_base.
+  std::optional<Pose> OdometryAt(const Moment& moment) const;
+
+  const FrameTree& tree() const { return tree_; }
+  Notes& notes() { return notes_; }
+
+ private:
+  struct WaitingScan {
+    LaserScan message;
+    double arrival_s = 0;
+    // Its stamp is earlier than the last one's, so the odometry may not have caught up with it
+    // although it seems to have.
+    bool stepped_back = false;
+  };
+
+  const TransformHistory& odometry() const;
+  bool MustWait(const WaitingScan& scan, double now_s);
+  std::optional<Pose> ToBase(const std::optional<Transform>& moving, const Moment& moment) const;
+  absl::Status FillOdometry(const Moment& moment, double sweep_s, v1::UpdateRequest& update);
+  absl::Status FillScan(LaserScan& message, const Moment& moment, v1::UpdateRequest& update);
+  bool CheckPlausible(const StampedTransform& transform);
+
+  const NameChoices names_;
+  const double patience_s_;
+  Notes notes_;
+
+  FrameTree tree_;
+  std::optional<StampedTransform> topic_sample_;
+  TransformHistory topic_history_;
+
+  std::optional<RobotFrames> frames_;
+  std::map<std::string, FrameTree::Path> mounts_;
+
+  std::deque<WaitingScan> waiting_;
+  std::optional<Header> last_scan_;
+};
+
+// Where something happened, for a note.
+std::string AtStamp(double stamp_s);
+
+}  // namespace fleetloc::formats
