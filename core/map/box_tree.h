@@ -10,6 +10,10 @@
 
 namespace fleetloc {
 
+inline Point Midpoint(const Point& a, const Point& b) {
+  return {(a.x_m + b.x_m) / 2, (a.y_m + b.y_m) / 2};
+}
+
 // A bounding-volume hierarchy, which finds the few items that matter to a query among thousands.
 // Unlike a grid of buckets it stays linear in size however the items are spread.
 class BoxTree {

@@ -1,1 +1,1 @@
-fleetloc_library(sensor DEPS fleetloc::map PRIVATE_DEPS fleetloc::options_proto)
+fleetloc_library(sensor DEPS fleetloc::map PRIVATE_DEPS absl::inlined_vector fleetloc::options_proto)

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
+#include "core/sensor/sighting_fit.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
@@ -13,86 +15,62 @@ namespace {
 // A false sighting is equally likely at any bearing and at any range up to this.
 constexpr double kFalseSightingSpanM = 10;
 
-// One sighting and how far it may err. A misfit is a squared error in standard deviations.
-class SightingFit {
- public:
-  SightingFit(const Sighting& sighting, const v1::LandmarkOptions& options)
-      : range_m_(sighting.range_m),
-        bearing_rad_(sighting.bearing_rad),
-        range_sigma_m_(options.range_sigma_m() +
-                       options.range_sigma_fraction() * range_m_.value_or(0)),
-        bearing_sigma_rad_(options.bearing_sigma_rad()) {}
+// Poses that share one shortlist of landmarks.
+constexpr size_t kPosesPerShortlist = 512;
+// Beyond this, searching the tree for each pose is quicker than trying the whole list.
+constexpr size_t kMaxShortlist = 96;
 
-  // The density of a false sighting, as a share of a perfect sighting's.
-  double FalseSightingDensity() const {
-    const double root_turn = std::sqrt(2 * std::numbers::pi);
-    return (range_m_ ? std::min(1.0, root_turn * range_sigma_m_ / kFalseSightingSpanM) : 1) *
-           (bearing_rad_ ? std::min(1.0, bearing_sigma_rad_ / root_turn) : 1);
+SightingFit FitOf(const Sighting& sighting, const v1::LandmarkOptions& options) {
+  return {.range_m = sighting.range_m,
+          .bearing_rad = sighting.bearing_rad,
+          .range_sigma_m = options.range_sigma_m() +
+                           options.range_sigma_fraction() * sighting.range_m.value_or(0),
+          .bearing_sigma_rad = options.bearing_sigma_rad()};
+}
+
+// The likelihood of a sighting that fits no landmark, over that of a perfect one.
+double FloorOf(const SightingFit& fit, double outlier_probability) {
+  const double root_turn = std::sqrt(2 * std::numbers::pi);
+  const double density =
+      outlier_probability *
+      (fit.range_m ? std::min(1.0, root_turn * fit.range_sigma_m / kFalseSightingSpanM) : 1) *
+      (fit.bearing_rad ? std::min(1.0, fit.bearing_sigma_rad / root_turn) : 1);
+  return density / (density + 1 - outlier_probability);
+}
+
+Region BoxAround(PoseSpan poses) {
+  const auto [min_x, max_x] = std::ranges::minmax(std::span(poses.x_m, poses.size));
+  const auto [min_y, max_y] = std::ranges::minmax(std::span(poses.y_m, poses.size));
+  const Point& origin = poses.origin;
+  return {{origin.x_m + min_x, origin.y_m + min_y}, {origin.x_m + max_x, origin.y_m + max_y}};
+}
+
+// Tries the few landmarks that are at about the right range from the poses, if they are few.
+void FindMisfits(const SightingFit& fit, PoseSpan poses, std::span<const Point> landmarks,
+                 const BoxTree& tree, double limit, float* misfits) {
+  constexpr size_t kTooFewToSift = 4;
+  if (landmarks.size() <= kTooFewToSift) return fit.LeastMisfits(poses, landmarks, limit, misfits);
+
+  const Region cloud = BoxAround(poses);
+  const auto may_fit = [&](const Point& min, const Point& max) {
+    return fit.RangeMayFit(Distance(Midpoint(cloud.min, cloud.max), Midpoint(min, max)),
+                           (Distance(cloud.min, cloud.max) + Distance(min, max)) / 2,
+                           std::sqrt(limit));
+  };
+  absl::InlinedVector<Point, kMaxShortlist> shortlist;
+  tree.Query(
+      cloud.min,
+      [&](const Point& min, const Point& max) {
+        return shortlist.size() <= kMaxShortlist && may_fit(min, max);
+      },
+      [&](uint32_t i) {
+        if (may_fit(landmarks[i], landmarks[i])) shortlist.push_back(landmarks[i]);
+      });
+  if (shortlist.size() <= kMaxShortlist) return fit.LeastMisfits(poses, shortlist, limit, misfits);
+  for (size_t i = 0; i < poses.size; ++i) {
+    misfits[i] = fit.LeastMisfit(poses[i], landmarks, tree, limit);
   }
-
-  // The least misfit to any of `landmarks`, or `limit` if none is below it.
-  double LeastMisfit(const Pose& map_from_base, std::span<const Point> landmarks,
-                     const BoxTree& tree, double limit) const {
-    if (landmarks.size() == 1) return std::min(limit, Misfit(map_from_base, landmarks.front()));
-    const Point base = map_from_base.position();
-    const double heading_rad = map_from_base.yaw_rad + bearing_rad_.value_or(0);
-    const Point direction{std::cos(heading_rad), std::sin(heading_rad)};
-    const double ahead_m = range_m_.value_or(0);
-    const Point seen{base.x_m + ahead_m * direction.x_m, base.y_m + ahead_m * direction.y_m};
-    double sigmas = std::sqrt(limit);
-    tree.Query(
-        seen,
-        [&](const Point& min, const Point& max) {
-          const Point centre{(min.x_m + max.x_m) / 2, (min.y_m + max.y_m) / 2};
-          return MayHoldMatch({centre.x_m - base.x_m, centre.y_m - base.y_m}, Distance(centre, max),
-                              direction, sigmas);
-        },
-        [&](uint32_t i) {
-          const Point offset{landmarks[i].x_m - base.x_m, landmarks[i].y_m - base.y_m};
-          if (!MayHoldMatch(offset, 0, direction, sigmas)) return;
-          limit = std::min(limit, Misfit(map_from_base, landmarks[i]));
-          sigmas = std::sqrt(limit);
-        });
-    return limit;
-  }
-
- private:
-  double Misfit(const Pose& map_from_base, const Point& landmark) const {
-    double range_error = 0;
-    double bearing_error = 0;
-    if (range_m_) {
-      range_error = (*range_m_ - Distance(map_from_base.position(), landmark)) / range_sigma_m_;
-    }
-    if (bearing_rad_) {
-      const double heading_rad =
-          std::atan2(landmark.y_m - map_from_base.y_m, landmark.x_m - map_from_base.x_m);
-      bearing_error =
-          WrapAngle(map_from_base.yaw_rad + *bearing_rad_ - heading_rad) / bearing_sigma_rad_;
-    }
-    return range_error * range_error + bearing_error * bearing_error;
-  }
-
-  // Whether a disc at `offset` from the robot may hold a landmark within `sigmas` of the sighting,
-  // whose bearing points along `direction`.
-  bool MayHoldMatch(const Point& offset, double radius_m, const Point& direction,
-                    double sigmas) const {
-    const double distance_m = Distance({}, offset);
-    if (range_m_ && std::abs(distance_m - *range_m_) > radius_m + sigmas * range_sigma_m_) {
-      return false;
-    }
-    if (!bearing_rad_) return true;
-    // An arc is longer than the way from its end to the ray through its start.
-    const bool ahead = direction.x_m * offset.x_m + direction.y_m * offset.y_m > 0;
-    const double off_ray_m =
-        ahead ? std::abs(direction.x_m * offset.y_m - direction.y_m * offset.x_m) : distance_m;
-    return off_ray_m - radius_m <= (distance_m + radius_m) * sigmas * bearing_sigma_rad_;
-  }
-
-  std::optional<double> range_m_;
-  std::optional<double> bearing_rad_;
-  double range_sigma_m_;
-  double bearing_sigma_rad_;
-};
+}
 
 BoxTree TreeOfPoints(std::span<const Point> points) {
   std::vector<Region> boxes;
@@ -130,17 +108,16 @@ void LandmarkModel::AddLogLikelihoods(std::span<const Sighting> sightings,
   for (const Sighting& sighting : sightings) {
     const Candidates* candidates = CandidatesFor(sighting);
     if (candidates == nullptr) continue;
-    const SightingFit fit(sighting, options);
-    const double false_density = options.outlier_probability() * fit.FalseSightingDensity();
-    const double floor = false_density / (false_density + 1 - options.outlier_probability());
+    const SightingFit fit = FitOf(sighting, options);
+    const double floor = FloorOf(fit, options.outlier_probability());
     // A worse match adds under a thousandth to the floor. Without a floor there is no limit.
     const double limit = -2 * std::log(floor * 1e-3);
-    for (size_t i = 0; i < map_from_base.size; ++i) {
-      const auto log_fit = static_cast<float>(
-          -0.5 * fit.LeastMisfit(map_from_base[i], candidates->positions, candidates->tree, limit));
-      log_likelihoods[i] +=
-          floor == 0 ? log_fit
-                     : std::log(static_cast<float>(floor + (1 - floor) * std::exp(log_fit)));
+    for (size_t first = 0; first < map_from_base.size; first += kPosesPerShortlist) {
+      const PoseSpan poses =
+          map_from_base.Slice(first, std::min(kPosesPerShortlist, map_from_base.size - first));
+      float misfits[kPosesPerShortlist] = {};
+      FindMisfits(fit, poses, candidates->positions, candidates->tree, limit, misfits);
+      AddFlooredLogFits(misfits, poses.size, floor, log_likelihoods + first);
     }
   }
 }
@@ -149,7 +126,7 @@ bool LandmarkModel::Explains(const Sighting& sighting, const v1::LandmarkOptions
                              const Pose& map_from_base) const {
   constexpr double kLimit = 3 * 3;
   const Candidates* candidates = CandidatesFor(sighting);
-  return candidates != nullptr && SightingFit(sighting, options)
+  return candidates != nullptr && FitOf(sighting, options)
                                           .LeastMisfit(map_from_base, candidates->positions,
                                                        candidates->tree, kLimit) < kLimit;
 }

@@ -6,6 +6,7 @@
 #include "core/baselines/landmark_ekf.h"
 #include "core/sensor/landmark_model.h"
 #include "core/sensor/zone_model.h"
+#include "hwy/targets.h"
 #include "tests/textbook/by_hand.h"
 
 namespace fleetloc {
@@ -40,7 +41,8 @@ double PlainLogFit(const std::vector<Landmark>& landmarks, const Sighting& sight
   return best;
 }
 
-TEST(LandmarkModelTest, FindsTheBestOfManyLandmarksForEveryKindOfSighting) {
+void ExpectBestOfManyLandmarks(double outlier_probability) {
+  constexpr double kAboveFloor = -20;
   // As far out as map coordinates in UTM.
   constexpr Point kOrigin{500000, 4000000};
   Random random(1);
@@ -53,10 +55,10 @@ TEST(LandmarkModelTest, FindsTheBestOfManyLandmarksForEveryKindOfSighting) {
   }
   const LandmarkModel model(landmarks);
   v1::LandmarkOptions options;
-  options.set_outlier_probability(0);
+  options.set_outlier_probability(outlier_probability);
   for (const double spread_m : {0.2, 30.0}) {
     const Particles particles = SampleGaussian(
-        {{kOrigin.x_m, kOrigin.y_m, 3}, Covariance::FromSigmas(spread_m, spread_m / 10)}, 50,
+        {{kOrigin.x_m, kOrigin.y_m, 3}, Covariance::FromSigmas(spread_m, spread_m / 10)}, 21,
         random);
     for (const std::optional<uint32_t> id : {std::optional<uint32_t>(), {0}, {3}, {8}}) {
       for (const Sighting& sighting : {Sighting{id, 6, 0.4}, {id, 6, {}}, {id, {}, -3}}) {
@@ -64,11 +66,25 @@ TEST(LandmarkModelTest, FindsTheBestOfManyLandmarksForEveryKindOfSighting) {
         for (size_t i = 0; i < particles.size; ++i) {
           const Pose pose = particles.poses()[i];
           const double plain = PlainLogFit(landmarks, sighting, options, pose);
-          ASSERT_NEAR(scores[i], plain, 1e-3 * (1 - plain));
+          if (outlier_probability == 0 || plain > kAboveFloor) {
+            ASSERT_NEAR(scores[i], plain, 1e-3 * (1 - plain));
+          } else {
+            ASSERT_LT(scores[i], kAboveFloor + 0.1);
+          }
           ASSERT_EQ(model.Explains(sighting, options, pose), plain > -4.5);
         }
       }
     }
+  }
+}
+
+TEST(LandmarkModelTest, FindsTheBestOfManyLandmarksOnEveryInstructionSet) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    ExpectBestOfManyLandmarks(0);
+    ExpectBestOfManyLandmarks(1e-12);
+    hwy::SetSupportedTargetsForTest(0);
   }
 }
 
