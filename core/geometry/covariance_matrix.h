@@ -16,6 +16,12 @@ inline Covariance ToCovariance(const Eigen::Matrix3d& m) {
   return {m(0, 0), m(0, 1), m(0, 2), m(1, 1), m(1, 2), m(2, 2)};
 }
 
+inline Eigen::Matrix3d Rotation(double yaw_rad) {
+  const double cos = std::cos(yaw_rad);
+  const double sin = std::sin(yaw_rad);
+  return Eigen::Matrix3d{{cos, -sin, 0}, {sin, cos, 0}, {0, 0, 1}};
+}
+
 inline Pose Plus(const Pose& pose, const Eigen::Vector3d& change) {
   return Shifted(pose, {change.x(), change.y(), change.z()});
 }

@@ -9,8 +9,9 @@
 namespace fleetloc {
 namespace {
 
-TUNE(kEvidencePerBeam, 6);
-TUNE(kEvidencePerScan, 70);
+TUNE(kNullMisfit, 0.35);
+TUNE(kLeastHandicap, 2);
+TUNE(kBackfill, 0);
 TUNE(kMisfitNoise, 0.02);
 TUNE(kRenewalPerBeam, 0.025);
 TUNE(kDecisive, 5);
@@ -30,9 +31,8 @@ TUNE(kOverflowGap, 0.09);
 double ScanDeficit(const Hypothesis& hypothesis, std::span<const Hypothesis> all) {
   float least = hypothesis.fit.misfit;
   for (const Hypothesis& other : all) least = std::min(least, other.fit.misfit);
-  const double evidence =
-      std::min<double>(kEvidencePerBeam * hypothesis.fit.count, kEvidencePerScan);
-  return evidence * std::max<double>(0, hypothesis.fit.misfit - least - kMisfitNoise);
+  return Evidence(hypothesis.fit) *
+         std::max<double>(0, hypothesis.fit.misfit - least - kMisfitNoise);
 }
 
 double LogWeight(const Hypothesis& hypothesis, std::span<const Hypothesis> all) {
@@ -43,9 +43,12 @@ double LogWeight(const Hypothesis& hypothesis, std::span<const Hypothesis> all) 
 
 void Contest::CreditPast(double moved_extent) {
   shock_left = std::max(0.0, shock_left - moved_extent);
-  if (hypotheses.size() < 2) return;
+  if (empty()) return;
   const double renewal_extent = kRenewalPerBeam * std::max(leader().fit.count, 8);
   const double novelty = std::min(1.0, moved_extent / renewal_extent);
+  const Fit& fit = leader().fit;
+  record = std::clamp<double>(record + novelty * Evidence(fit) * (kNullMisfit - fit.misfit), 0,
+                              kHandicap);
   for (Hypothesis& hypothesis : hypotheses) {
     hypothesis.past_log_weight -= novelty * ScanDeficit(hypothesis, hypotheses);
   }
@@ -78,7 +81,7 @@ std::vector<double> Contest::Weights() const {
 }
 
 float Contest::MisfitToBeat() const {
-  if (!established) return kPlausibleMisfit;
+  if (empty() || overflowed || record < kDecisive) return kPlausibleMisfit;
   return std::min<float>(kChallengeMisfit, leader().fit.misfit - kChallengeMargin);
 }
 
@@ -86,7 +89,9 @@ void Contest::Admit(std::span<const Place> places, const v1::Options& options, R
   const size_t room = options.recovery().max_hypotheses();
   const double lead = empty() ? 0 : leader().past_log_weight;
   const size_t count = std::min(places.size(), room - 1);
-  overflowed = !established && count < places.size() &&
+  const bool first = empty();
+  const bool overflowed_before = overflowed;
+  overflowed = (first || overflowed || record < kDecisive) && count < places.size() &&
                places[count].fit.misfit < places.front().fit.misfit + kOverflowGap;
 
   for (const Place& place : places.first(count)) {
@@ -95,12 +100,13 @@ void Contest::Admit(std::span<const Place> places, const v1::Options& options, R
       return IsSamePlace(known.map_from_base.mean, pose);
     };
     if (std::ranges::any_of(hypotheses, same)) continue;
-    double handicap = 0;
-    if (established) {
-      const bool near = Distance(pose, leader().map_from_base.mean) < kNearM &&
-                        AngleBetween(pose, leader().map_from_base.mean) < 1;
-      handicap = shock_left > 0 ? kShockHandicap : near ? kNearHandicap : kHandicap;
-    }
+    double handicap = overflowed_before ? 0 : std::max<double>(record, kLeastHandicap);
+    if (first)
+      handicap = 0;
+    else if (shock_left > 0)
+      handicap = std::min<double>(handicap, kShockHandicap);
+    else if (Within(pose, leader().map_from_base.mean, kNearM, 1))
+      handicap = std::min<double>(handicap, kNearHandicap);
     Hypothesis& born = hypotheses.emplace_back(HypothesisAround(
         place.map_from_base, CountRange::From(options).min, Random(random.Bits())));
     born.weighed_before = true;
@@ -123,7 +129,9 @@ void Contest::Settle() {
 
   std::vector<Hypothesis> kept;
   for (const auto& [behind, index] : order) {
-    if (behind > order.front().first + kHopeless) break;
+    if (behind > order.front().first + kHopeless &&
+        hypotheses[index].past_log_weight < lead - kHopeless)
+      continue;
     Hypothesis& hypothesis = hypotheses[index];
     const auto same = [&](const Hypothesis& better) {
       return IsSamePlace(better.map_from_base.mean, hypothesis.map_from_base.mean);

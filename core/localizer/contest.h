@@ -47,6 +47,7 @@ struct Contest {
   // The fit fell at a stroke not long ago, as it does when a robot is carried; this much motion
   // remains until that is forgotten.
   double shock_left = 0;
+  double record = 0;
   // The last search found more places than can be followed.
   bool overflowed = false;
 };

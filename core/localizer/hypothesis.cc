@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/base/tune.h"
-#include "core/search/alignment.h"
+#include "core/search/places.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
@@ -24,14 +24,15 @@ constexpr double kPushedRad = 0.005;
 // What an update may hide when its odometry is missing or has jumped.
 constexpr Covariance kUnknownMotion = Covariance::FromSigmas(0.15, 0.15);
 // Odometry and scan are never taken at quite the same instant.
-TUNE(kJitterM, 0.005);
-TUNE(kJitterRad, 0.005);
+TUNE(kJitterM, 0.01);
+TUNE(kJitterRad, 0.01);
 
 // Two poses this close lead to the same alignment.
 TUNE(kSameBasinM, 0.05);
 TUNE(kSameBasinRad, 0.02);
 
 TUNE(kStrayM, 0.3);
+TUNE(kUsePrior, 1);
 TUNE(kStrayRad, 0.15);
 
 GaussianPose HeaviestCluster(const ParticleFilter& filter) {
@@ -96,26 +97,32 @@ bool RunFilter(Hypothesis& hypothesis, const UpdateInput& input, const Random& r
 }
 
 // Aligns the scan from the predicted pose and, in case the wheels slipped, from the particles'.
-GaussianPose Refine(const Hypothesis& hypothesis, const UpdateInput& input, GaussianPose prior) {
+Place Refine(const Hypothesis& hypothesis, const UpdateInput& input, GaussianPose prior) {
   const GaussianPose cluster = HeaviestCluster(hypothesis.filter);
   if (hypothesis.filter_updated) {
     // The particles know more: of other sensors, or of other places if there are no rivals.
     const bool moved_away = !input.searchable && IsJump(prior.mean, cluster.mean);
     if (moved_away || input.measurements.has_markers()) prior = cluster;
   }
-  const bool motion_known =
-      input.movement.source == Source::kOdometry || input.movement.source == Source::kCommand;
-  prior.covariance = prior.covariance +
-                     (motion_known ? Covariance::FromSigmas(kJitterM, kJitterRad) : kUnknownMotion);
+  prior.covariance =
+      prior.covariance +
+      (input.movement.IsKnown() ? Covariance::FromSigmas(kJitterM, kJitterRad) : kUnknownMotion);
 
-  const WeightedPoints points = input.measurements.points();
-  Alignment best = Align(input.map.walls(), points, prior, prior.mean);
-  if (hypothesis.filter_updated &&
-      !Within(cluster.mean, best.map_from_base.mean, kSameBasinM, kSameBasinRad)) {
-    const Alignment other = Align(input.map.walls(), points, prior, cluster.mean);
-    if (other.cost < best.cost) best = other;
+  const DistanceField& walls = input.map.walls();
+  const auto align_from = [&](const Pose& start) {
+    const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start);
+    const Fit fit = FitScan(walls, input.measurements.distinct_beams(), aligned.map_from_base.mean,
+                            AlignedTolerance(walls));
+    return std::pair(Place{aligned.map_from_base, fit},
+                     kUsePrior * aligned.prior_cost + Evidence(fit) * fit.misfit);
+  };
+  const auto [place, cost] = align_from(prior.mean);
+  if (!hypothesis.filter_updated ||
+      Within(cluster.mean, place.map_from_base.mean, kSameBasinM, kSameBasinRad)) {
+    return place;
   }
-  return best.map_from_base;
+  const auto [other, other_cost] = align_from(cluster.mean);
+  return other_cost < cost ? other : place;
 }
 
 }  // namespace
@@ -126,9 +133,7 @@ Hypothesis::Hypothesis(ParticleFilter particle_filter)
 void Hypothesis::Advance(const UpdateInput& input, Random random, Stages* stages) {
   const v1::Options& options = input.filter.options;
   const Measurements& measurements = input.measurements;
-  const bool still = input.movement.source != Source::kSilent &&
-                     input.movement.source != Source::kJumped &&
-                     input.movement.Extent() < kStillExtent;
+  const bool still = input.movement.IsKnown() && input.movement.Extent() < kStillExtent;
   still_updates = still ? std::min(still_updates + 1, kUpdatesToSettle + 1) : 0;
   GaussianPose predicted = Predict(map_from_base, input.movement.moved, options.motion());
   if (still) predicted.covariance = map_from_base.covariance;
@@ -137,7 +142,8 @@ void Hypothesis::Advance(const UpdateInput& input, Random random, Stages* stages
 
   map_from_base = filter_updated ? HeaviestCluster(filter) : predicted;
   if (options.refinement().enabled() && measurements.has_scan()) {
-    const GaussianPose refined = Refine(*this, input, predicted);
+    const auto [refined, refined_fit] = Refine(*this, input, predicted);
+    fit = refined_fit;
     const bool parked = still_updates > kUpdatesToSettle &&
                         Within(refined.mean, predicted.mean, kPushedM, kPushedRad);
     map_from_base = parked ? predicted : refined;
@@ -145,9 +151,7 @@ void Hypothesis::Advance(const UpdateInput& input, Random random, Stages* stages
         !Within(filter.report().heaviest.mean, map_from_base.mean, kStrayM, kStrayRad)) {
       filter.Redraw(map_from_base, CountRange::From(options).min, random.Fork(3));
     }
-  }
-
-  if (measurements.has_scan()) {
+  } else if (measurements.has_scan()) {
     fit = FitScan(input.map.walls(), measurements.distinct_beams(), map_from_base.mean,
                   ToleranceFor(*this, input.map.walls(), options));
   }

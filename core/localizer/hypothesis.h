@@ -6,6 +6,7 @@
 #include "core/filter/particle_filter.h"
 #include "core/localizer/measurements.h"
 #include "core/localizer/odometer.h"
+#include "core/search/alignment.h"
 #include "core/sensor/scan_fit.h"
 
 namespace fleetloc {
@@ -16,6 +17,7 @@ struct UpdateInput {
   FilterContext filter;
   Movement movement;
   Measurements& measurements;
+  Aligner& aligner;
   // The options ask for the search, and the robot has a lidar to search by.
   bool searchable = false;
 };

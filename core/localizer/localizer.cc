@@ -47,6 +47,7 @@ class Localizer::Impl {
   v1::Options options;
   const Executor& executor;
   Measurements measurements;
+  Aligner aligner;
   LocalizerState state;
   bool needs_search = false;
 };
@@ -63,6 +64,7 @@ absl::StatusOr<Localizer> Localizer::Create(std::shared_ptr<const PreparedMap> m
   } else if (const auto* gaussian = std::get_if<GaussianPose>(&prior)) {
     state.contest.hypotheses.push_back(InitialHypothesis(*gaussian, options, impl->NextRandom()));
     state.monitor.found_before = true;
+    state.contest.record = 10;
   } else {
     const auto* region = std::get_if<Region>(&prior);
     impl->StartOver(region != nullptr ? std::optional(*region) : std::nullopt);
@@ -99,11 +101,9 @@ absl::Status Localizer::Track(const Observation& observation, Stages* stages) {
   if (state.region) state.region = Grown(*state.region, movement.moved);
   if (auto& pose = state.estimate.map_from_base) pose = *pose * movement.moved;
 
-  const UpdateInput input{self.tables,
-                          {self.options, self.tables.free_space(), self.executor},
-                          movement,
-                          measurements,
-                          searchable};
+  const UpdateInput input{self.tables,  {self.options, self.tables.free_space(), self.executor},
+                          movement,     measurements,
+                          self.aligner, searchable};
   const Random random = self.NextRandom();
   contest.CreditPast(movement.Extent());
   for (size_t i = 0; i < contest.hypotheses.size(); ++i) {

@@ -46,8 +46,8 @@ void Visit(auto& io, Is<Hypothesis> auto& v) {
      v.explained_sightings, v.past_log_weight);
 }
 void Visit(auto& io, Is<LocalizerState> auto& v) {
-  io(v.odometer.stamp_s, v.region, v.contest.established, v.contest.shock_left,
-     v.contest.overflowed);
+  io(v.odometer.stamp_s, v.region, v.contest.established, v.contest.shock_left, v.contest.record,
+     v.monitor.usual_swing, v.contest.overflowed);
   io(v.monitor.usual_misfit, v.monitor.blind_m, v.monitor.blind_s, v.monitor.search_wait,
      v.monitor.search_interval, v.monitor.found_before, v.monitor.has_lidar);
   io(v.estimate.stamp_s, v.estimate.map_from_base, v.estimate.covariance);

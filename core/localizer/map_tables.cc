@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/map/obstacles.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
@@ -48,10 +49,16 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
     return;
   }
   free_space_.emplace(*grid);
-  walls_.emplace(*grid, executor);
+  grid_ = &*grid;
+  const std::optional<OccupancyGrid> hollowed = Hollowed(*grid);
+  walls_.emplace(hollowed ? *hollowed : *grid, executor);
   search_grid_.emplace(*walls_, executor);
   // Now, so that a robot with default options changes floors without waiting for it.
   FieldFor(EndPointDensity::From(v1::ScanOptions::default_instance()), executor);
+}
+
+bool MapTables::IsInWall(const Point& in_map) const {
+  return floor_plan_ ? !floor_plan_->IsFree(in_map) : grid_->At(in_map) == Cell::kOccupied;
 }
 
 std::shared_ptr<const LikelihoodField> MapTables::FieldFor(const EndPointDensity& density,

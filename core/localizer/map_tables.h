@@ -32,6 +32,7 @@ class MapTables {
   // Whether the map has a grid or a floor plan, which the calls below need.
   bool has_walls() const { return walls_.has_value(); }
   const DistanceField& walls() const { return *walls_; }
+  bool IsInWall(const Point& in_map) const;
   const SearchGrid& search_grid() const { return *search_grid_; }
 
   // Builds the table if no robot has asked for this density lately.
@@ -46,6 +47,8 @@ class MapTables {
   std::optional<IndexedFloorPlan> floor_plan_;
   // The floor plan in cells, for the search, the alignment and the likelihood field.
   std::optional<OccupancyGrid> raster_;
+  // That, or the map's own grid.
+  const OccupancyGrid* grid_ = nullptr;
   std::optional<FreeSpace> free_space_;
   std::optional<DistanceField> walls_;
   std::optional<SearchGrid> search_grid_;

@@ -84,10 +84,7 @@ void Measurements::AddLogLikelihoods(PoseSpan map_from_base, float* log_likeliho
 
   if (!scan.exclude_walls() || !map_.has_walls()) return;
   for (size_t i = 0; i < map_from_base.size; ++i) {
-    const Point position = map_from_base[i].position();
-    if (plan != nullptr ? !plan->IsFree(position) : map_.walls().DistanceAt(position) == 0) {
-      log_likelihoods[i] = -INFINITY;
-    }
+    if (map_.IsInWall(map_from_base[i].position())) log_likelihoods[i] = -INFINITY;
   }
 }
 

@@ -8,7 +8,8 @@
 namespace fleetloc {
 namespace {
 
-TUNE(kShockRise, 0.12);
+TUNE(kShockRise, 0.07);
+TUNE(kShockSwings, 4);
 TUNE(kShockExtent, 1.5);
 TUNE(kSuspectMisfit, 0.17);
 TUNE(kGoodMisfit, 0.2);
@@ -56,10 +57,11 @@ void Monitor::Observe(const UpdateInput& input, Contest& contest) {
 
   const Fit& fit = contest.leader().fit;
   if (fit.hit >= kFewestHits) blind_m = blind_s = 0;
-  if (fit.misfit > usual_misfit + kShockRise) {
+  if (fit.misfit > usual_misfit + kShockRise + kShockSwings * usual_swing) {
     if (contest.shock_left == 0) search_wait = search_interval = 0;
     contest.shock_left = kShockExtent;
   }
+  usual_swing = std::lerp(usual_swing, std::min(0.1F, std::abs(fit.misfit - usual_misfit)), 0.05F);
   usual_misfit = std::lerp(usual_misfit, fit.misfit, 0.4F);
 }
 

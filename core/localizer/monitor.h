@@ -21,6 +21,7 @@ struct Monitor {
 
   // Of the leader's last few scans.
   float usual_misfit = 0;
+  float usual_swing = 0.05F;
   // Since the last usable measurement.
   double blind_m = 0;
   double blind_s = 0;

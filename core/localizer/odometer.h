@@ -21,6 +21,7 @@ struct Movement {
 
   // Driving and turning in one figure: a radian changes the view about as much as a metre.
   double Extent() const;
+  bool IsKnown() const { return source == Source::kOdometry || source == Source::kCommand; }
 
   Source source = Source::kSilent;
   // The new pose as seen from the old one; none when that is not known.

@@ -13,7 +13,8 @@ namespace {
 
 // Each further cluster costs a pass over the particles.
 constexpr size_t kMaxReportedClusters = 16;
-TUNE(kMapSigmaCells, 0.35);
+TUNE(kMapSigmaCells, 0.3);
+TUNE(kInflate, 4);
 
 // A map's walls are off by part of a cell, and no number of scans averages that away.
 Covariance ReportedCovariance(const Hypothesis& hypothesis, const MapTables& map,
@@ -22,7 +23,10 @@ Covariance ReportedCovariance(const Hypothesis& hypothesis, const MapTables& map
   const Covariance& own = hypothesis.map_from_base.covariance;
   if (!options.refinement().enabled() || !map.has_walls()) return own;
   const double sigma_m = kMapSigmaCells * map.walls().layout().resolution_m;
-  return own + Covariance::FromSigmas(sigma_m, sigma_m / kTypicalRangeM);
+  const double k = kInflate;
+  return Covariance{own.xx * k, own.xy * k,    own.x_yaw * k,
+                    own.yy * k, own.y_yaw * k, own.yaw_yaw * k} +
+         Covariance::FromSigmas(sigma_m, sigma_m / kTypicalRangeM);
 }
 
 void UpdateDiagnostics(const Contest& contest, Diagnostics& diagnostics) {

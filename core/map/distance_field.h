@@ -22,6 +22,9 @@ class DistanceField {
 
   // An entry is the squared distance in cells, shifted left by one, above this flag.
   static constexpr uint16_t kUnknownFlag = 1;
+  // An occupied cell is never unknown, so its flag says instead that it is part of a speck: a chair
+  // leg, or a person who stood still while the floor was mapped. Beams often pass through those.
+  static constexpr uint16_t kSpeckEntry = 1;
   static constexpr int kEntryLimit = (kMaxDistanceCells * kMaxDistanceCells + 1) * 2;
 
   // Linear in the cell count; keeps no reference to `grid`.
@@ -42,8 +45,10 @@ class DistanceField {
   }
 
   static int SquaredCells(uint16_t entry) { return entry >> 1; }
-  static bool IsUnknown(uint16_t entry) { return (entry & kUnknownFlag) != 0; }
-  static bool IsFree(uint16_t entry) { return entry != 0 && !IsUnknown(entry); }
+  static bool IsUnknown(uint16_t entry) {
+    return entry > kSpeckEntry && (entry & kUnknownFlag) != 0;
+  }
+  static bool IsFree(uint16_t entry) { return entry > kSpeckEntry && (entry & kUnknownFlag) == 0; }
 
   double DistanceAt(const Point& in_map) const;
 

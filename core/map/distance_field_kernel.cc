@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/map/distance_field.h"
+#include "core/map/obstacles.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/map/distance_field_kernel.cc"
@@ -129,6 +130,10 @@ DistanceField::DistanceField(const OccupancyGrid& grid, const Executor& executor
     HWY_DYNAMIC_DISPATCH(TransformRows)
     (grid, band * kBandRows, std::min((band + 1) * kBandRows, layout_.height), entries_.get());
   });
+
+  for (const CellPosition& cell : FindSpecks(grid)) {
+    entries_[layout_.Index(cell.column + kMarginCells, cell.row + kMarginCells)] = kSpeckEntry;
+  }
 
   constexpr uint16_t kOffMap = kEntryLimit - 1;
   std::fill_n(&entries_[0], layout_.width, kOffMap);

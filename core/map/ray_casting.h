@@ -12,6 +12,8 @@ struct RayBatch {
 
   // Each array must be set up to PaddedSize(size).
   size_t size = 0;
+  // Whether they pass through specks; see DistanceField::kSpeckEntry.
+  bool pass_specks = false;
   float column[kCapacity];
   float row[kCapacity];
   // Of unit length.

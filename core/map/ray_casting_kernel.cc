@@ -41,7 +41,7 @@ HWY_INLINE Marcher StartMarching(const RayBatch& rays, size_t first) {
 }
 
 // Advances every ray that has not ended, and returns whether any is left.
-HWY_INLINE bool March(const DistanceField& field, Marcher& ray) {
+HWY_INLINE bool March(const DistanceField& field, Ints first_open_entry, Marcher& ray) {
   // Looking a little ahead puts a ray that stands on a cell's edge into the next cell.
   const Floats ahead = hn::MulAdd(ray.travelled, Splat(1 + 1e-6), Splat(1e-3));
   const Floats column = hn::Floor(hn::MulAdd(ray.cos, ahead, ray.x));
@@ -57,7 +57,8 @@ HWY_INLINE bool March(const DistanceField& field, Marcher& ray) {
   // nearer.
   const Floats leap = ray.travelled + hn::Sqrt(squared) - Splat(1.415);
   const Floats next = hn::Max(hn::Max(cell_exit, ahead), leap);
-  ray.length = hn::IfThenElse(squared == Splat(0), ray.travelled, ray.length);
+  ray.length =
+      hn::IfThenElse(hn::RebindMask(kF32, entry < first_open_entry), ray.travelled, ray.length);
   ray.travelled = hn::Min(next, ray.length);
   return !hn::AllFalse(kF32, ray.travelled < ray.length);
 }
@@ -65,6 +66,8 @@ HWY_INLINE bool March(const DistanceField& field, Marcher& ray) {
 void CastRayBatch(const DistanceField& field, RayBatch& rays) {
   // Each step waits for a look-up, so several vectors of rays take turns.
   constexpr size_t kInterleaved = 8;
+  const Ints first_open_entry =
+      hn::Set(kI32, DistanceField::kSpeckEntry + (rays.pass_specks ? 0 : 1));
   for (size_t first = 0; first < rays.size; first += kInterleaved * kLanes) {
     const size_t count = std::min(kInterleaved, (rays.size - first + kLanes - 1) / kLanes);
     Marcher marchers[kInterleaved];
@@ -78,7 +81,7 @@ void CastRayBatch(const DistanceField& field, RayBatch& rays) {
       for (size_t i = 0; i < left; ++i) {
         const size_t which = active[i];
         active[kept] = which;
-        kept += March(field, marchers[which]);
+        kept += March(field, first_open_entry, marchers[which]);
       }
       left = kept;
     }

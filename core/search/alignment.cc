@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "core/base/tune.h"
 #include "core/geometry/covariance_matrix.h"
@@ -15,49 +16,53 @@ namespace {
 using Eigen::Matrix3d;
 using Eigen::Vector3d;
 
-TUNE(kIndependentPoints, 30);
-TUNE(kSigmaCells, 0.7);
-TUNE(kScaleCells, 2);
-TUNE(kStartScale, 2);
+// Lengths are in the map's cells, or in a lidar's noise where the cells are finer than that.
+constexpr double kFinestUnitM = 0.04;
+// Neighbouring points share the map's errors, so a scan is worth this many at most, each this good.
+TUNE(kIndependentPoints, 50);
+TUNE(kPointSigmaUnits, 0.7);
+// A point stops pulling at about this distance from a wall. The first steps reach further.
+TUNE(kScaleUnits, 2);
+TUNE(kFirstScaleUnits, 4);
+constexpr int kMaxIterations = 10;
+TUNE(kConverged, 0.02);
+// Of the Student's t prior.
 TUNE(kPriorFreedom, 4);
-TUNE(kWeakRatio, 0.3);
-TUNE(kProbeCells, 4);
-TUNE(kProbeNeed, 1);
-TUNE(kMaxIterations, 10);
 
-class Aligner {
+// A direction with under this share of the strongest one's information is tested by a probe.
+TUNE(kWeakShare, 0.3);
+TUNE(kProbeUnits, 4);
+// What the probe must cost, in points thrown off their wall, for every 64 points squared.
+TUNE(kProbeLoss, 1);
+
+// A point this far from every wall, beyond what the pose's uncertainty explains, is on something
+// unmapped, and so are the points next to it.
+TUNE(kInOpenUnits, 1.6);
+TUNE(kUnmappedThingM, 0.3);
+TUNE(kMaskSig, 1);
+TUNE(kMaskYaw, 2);
+
+// Gauss-Newton with reweighting, on one scan and one prior.
+class Descent {
  public:
-  Aligner(const DistanceField& walls, const WeightedPoints& points, const GaussianPose& prior)
-      : walls_(walls), points_(points), prior_mean_(prior.mean) {
-    const double cell_m = std::max(walls.layout().resolution_m, 0.04);
-    total_weight_ = std::reduce(points.weights.begin(), points.weights.end());
-    scale_m_ = kScaleCells * cell_m;
-    gain_ = kIndependentPoints / std::max<double>(total_weight_, kIndependentPoints) /
-            std::pow(kSigmaCells * cell_m, 2);
-    prior_information_ = (ToMatrix(prior.covariance) + 1e-6 * Matrix3d::Identity()).inverse();
-  }
+  Descent(const DistanceField& walls, const WeightedPoints& points, double scan_weight,
+          const GaussianPose& prior)
+      : walls_(walls),
+        points_(points),
+        unit_m_(std::max(walls.layout().resolution_m, kFinestUnitM)),
+        gain_(kIndependentPoints / std::max<double>(scan_weight, kIndependentPoints) /
+              std::pow(kPointSigmaUnits * unit_m_, 2)),
+        prior_mean_(prior.mean),
+        prior_information_((ToMatrix(prior.covariance) + 1e-6 * Matrix3d::Identity()).inverse()) {}
 
-  Alignment Run(const Pose& start) {
-    Pose pose = Descend(start, kStartScale * scale_m_);
-    const Covariance& h = last_.hessian;
-    const double strong = std::pow(LargestSigma(h), 2);
-    const double weak = h.xx + h.yy - strong;
-    if (weak < kWeakRatio * strong) {
-      const double angle_rad = std::atan2(2 * h.xy, h.xx - h.yy) / 2;
-      const Vector3d direction(-std::sin(angle_rad), std::cos(angle_rad), 0);
-      const Vector3d probe = direction * kProbeCells / kScaleCells * scale_m_;
-      const double rise =
-          std::min(EvaluateAlignment(walls_, points_, Plus(pose, probe), scale_m_).cost,
-                   EvaluateAlignment(walls_, points_, Plus(pose, -probe), scale_m_).cost) -
-          last_.cost;
-      if (rise < kProbeNeed * scale_m_ * scale_m_ / 2 * std::sqrt(total_weight_ / 64)) {
-        trusted_ -= direction * direction.transpose();
-        pose = Descend(pose, scale_m_);
-      }
+  Alignment From(const Pose& start) {
+    Pose pose = Descend(start, kFirstScaleUnits * unit_m_);
+    if (const std::optional<Vector3d> free = FreeDirection(pose)) {
+      trusted_ -= *free * free->transpose();
+      pose = Descend(pose, kScaleUnits * unit_m_);
     }
     return {{pose, ToCovariance(covariance_)},
-            gain_ * last_.cost +
-                (kPriorFreedom + 3) / 2 * std::log1p(PriorDistanceSq(pose) / kPriorFreedom)};
+            (kPriorFreedom + 3) / 2 * std::log1p(PriorDistanceSq(pose) / kPriorFreedom)};
   }
 
  private:
@@ -67,40 +72,93 @@ class Aligner {
   }
 
   Pose Descend(Pose pose, double scale_m) {
+    const double last_scale_m = kScaleUnits * unit_m_;
+    const Matrix3d map_from_grid = Rotation(walls_.layout().map_from_grid.yaw_rad);
+    const Matrix3d used = trusted_ * map_from_grid;
     for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-      last_ = EvaluateAlignment(walls_, points_, pose, scale_m);
+      scan_ = EvaluateAlignment(walls_, points_, pose, scale_m);
       const double trust =
           std::min(1.0, (kPriorFreedom + 3) / (kPriorFreedom + PriorDistanceSq(pose)));
       const Matrix3d prior = trust * prior_information_;
-      covariance_ = (gain_ * trusted_ * ToMatrix(last_.hessian) * trusted_ + prior).inverse();
-      const Vector3d step = -covariance_ * (gain_ * trusted_ * Vector3d(last_.gradient) +
+      covariance_ = (gain_ * used * ToMatrix(scan_.hessian) * used.transpose() + prior).inverse();
+      const Vector3d step = -covariance_ * (gain_ * used * Vector3d(scan_.gradient) +
                                             prior * Minus(pose, prior_mean_));
       pose = Plus(pose, step);
-      const double step_m = step.head<2>().norm() + 3 * std::abs(step.z());
-      if (scale_m == scale_m_ && step_m < 0.02 * scale_m) break;
-      if (step_m < 0.1 * scale_m || iteration >= kMaxIterations / 2)
-        scale_m = std::max(scale_m_, scale_m / 2);
+
+      // How far that moved a point 3 m away.
+      const double moved_m = step.head<2>().norm() + 3 * std::abs(step.z());
+      if (scale_m == last_scale_m && moved_m < kConverged * scale_m) break;
+      if (moved_m < scale_m / 10 || iteration >= kMaxIterations / 2) scale_m = last_scale_m;
     }
     return pose;
   }
 
+  // A jagged wall seems to hold a scan lengthwise, but only for a cell. A door frame or an end wall
+  // goes on resisting, which a probe of several cells tells apart.
+  std::optional<Vector3d> FreeDirection(const Pose& pose) const {
+    const Covariance& information = scan_.hessian;
+    const double total = information.xx + information.yy;
+    const double strongest = std::pow(LargestSigma(information), 2);
+    if (total - strongest >= kWeakShare * strongest) return std::nullopt;
+
+    const double strongest_rad =
+        std::atan2(2 * information.xy, information.xx - information.yy) / 2;
+    const Vector3d weakest = Rotation(walls_.layout().map_from_grid.yaw_rad + strongest_rad).col(1);
+    const double scale_m = kScaleUnits * unit_m_;
+    const double needed = scan_.cost + kProbeLoss * std::sqrt(total / 64) * scale_m * scale_m / 2;
+    for (const double probe_m : {kProbeUnits * unit_m_, -kProbeUnits * unit_m_}) {
+      if (EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), scale_m).cost < needed)
+        return weakest;
+    }
+    return std::nullopt;
+  }
+
   const DistanceField& walls_;
   const WeightedPoints& points_;
-  Pose prior_mean_;
-  Matrix3d prior_information_;
-  double total_weight_ = 0;
-  double scale_m_ = 0;
-  double gain_ = 0;
+  const double unit_m_;
+  const double gain_;
+  const Pose prior_mean_;
+  const Matrix3d prior_information_;
+  // Projects onto the directions in which the scan is believed.
   Matrix3d trusted_ = Matrix3d::Identity();
-  AlignmentCost last_;
+  // Of the last iteration.
+  AlignmentCost scan_;
   Matrix3d covariance_;
 };
 
 }  // namespace
 
-Alignment Align(const DistanceField& walls, const WeightedPoints& points, const GaussianPose& prior,
-                const Pose& start) {
-  return Aligner(walls, points, prior).Run(start);
+Alignment Aligner::Align(const DistanceField& walls, const WeightedPoints& points,
+                         const GaussianPose& prior, const Pose& start) {
+  const WeightedPoints mapped = WithoutUnmappedThings(walls, points, {start, prior.covariance});
+  return Descent(walls, mapped, std::reduce(points.weights.begin(), points.weights.end()), prior)
+      .From(start);
+}
+
+// A robust loss is not enough: the side of a person who stands by a wall is near enough to pull.
+WeightedPoints Aligner::WithoutUnmappedThings(const DistanceField& walls,
+                                              const WeightedPoints& points,
+                                              const GaussianPose& map_from_base) {
+  const size_t size = points.weights.size();
+  const Covariance& covariance = map_from_base.covariance;
+  in_open_.resize(size);
+  MarkPointsInOpen(walls, points, map_from_base.mean,
+                   kInOpenUnits * std::max(walls.layout().resolution_m, kFinestUnitM) +
+                       kMaskSig * LargestSigma(covariance),
+                   kMaskYaw * std::sqrt(covariance.yaw_yaw), in_open_.data());
+  weights_.assign(points.weights.begin(), points.weights.end());
+  const auto near = [&](size_t a, size_t b) {
+    const float dx = points.x_m[a] - points.x_m[b];
+    const float dy = points.y_m[a] - points.y_m[b];
+    return dx * dx + dy * dy < kUnmappedThingM * kUnmappedThingM;
+  };
+  for (size_t i = 0; i < size; ++i) {
+    if (in_open_[i] == 0) continue;
+    weights_[i] = 0;
+    for (size_t j = i + 1; j < size && in_open_[j] == 0 && near(i, j); ++j) weights_[j] = 0;
+    for (size_t j = i; j-- > 0 && in_open_[j] == 0 && near(i, j);) weights_[j] = 0;
+  }
+  return {points.x_m, points.y_m, weights_};
 }
 
 }  // namespace fleetloc

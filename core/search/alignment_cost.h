@@ -6,7 +6,7 @@
 
 namespace fleetloc {
 
-// The cost of a scan at one pose, and its Gauss-Newton model in the map frame's x, y and yaw.
+// The cost of a scan at one pose, and its Gauss-Newton model in the distance field's x, y and yaw.
 struct AlignmentCost {
   double cost = 0;
   double gradient[3] = {};
@@ -19,5 +19,10 @@ struct AlignmentCost {
 // unmapped things do not pull.
 AlignmentCost EvaluateAlignment(const DistanceField& walls, const WeightedPoints& points,
                                 const Pose& map_from_base, double scale_m);
+
+// Writes a point's weight if it lies in free space and further from every wall than `constant_m`
+// plus `per_m` of its range, and else zero.
+void MarkPointsInOpen(const DistanceField& walls, const WeightedPoints& points,
+                      const Pose& map_from_base, double constant_m, double per_m, float* marks);
 
 }  // namespace fleetloc

@@ -11,68 +11,131 @@
 HWY_BEFORE_NAMESPACE();
 namespace fleetloc::HWY_NAMESPACE {
 
-// The distances, in cells, of the cell at `index` and of the next one in its row.
-HWY_INLINE void GatherDistances(const DistanceField& walls, Ints index, Floats& left,
-                                Floats& right) {
-  const Ints pair = GatherWords(walls.entries(), index + index);
-  left = hn::Sqrt(hn::ConvertTo(kF32, hn::ShiftRight<1>(hn::And(pair, hn::Set(kI32, 0xFFFF)))));
-  right = hn::Sqrt(hn::ConvertTo(kF32, hn::ShiftRight<17>(pair)));
+struct Quadratic {
+  Floats value, slope, curvature;
+};
+
+// The quadratic B-spline through three neighbouring cells, `at` of the way across the middle one.
+HWY_INLINE Quadratic Spline(Floats before, Floats middle, Floats after, Floats at) {
+  const Floats first_slope = middle - before;
+  const Floats curvature = after - middle - first_slope;
+  const Floats slope = hn::MulAdd(curvature, at, first_slope);
+  return {(before + middle + (first_slope + slope) * at) * Splat(0.5), slope, curvature};
+}
+
+// Half the squared distance from a wall near each point, in cells. Its gradient leads from the wall
+// to the point, and its Hessian projects onto the wall's normal. Smoothing the square rather than
+// the distance keeps a straight wall exact and a jagged one straight.
+struct Bowl {
+  Floats miss_sq, x, y, xx, xy, yy;
+};
+
+HWY_INLINE Bowl BowlAt(const DistanceField& walls, Floats column, Floats row) {
+  const int width = walls.layout().width;
+  const Floats across = column - hn::Floor(column);
+  const Floats up = row - hn::Floor(row);
+  const Ints corner =
+      ClampedIndex(row - Splat(1), walls.layout().height - 3) * hn::Set(kI32, width) +
+      ClampedIndex(column - Splat(1), width - 3);
+  const auto halved = [](Ints squared)
+                          HWY_ATTR { return hn::ConvertTo(kF32, squared) * Splat(0.5); };
+  Quadratic rows[3];
+  Floats centre = Splat(0);
+  for (int j = 0; j < 3; ++j) {
+    const Ints left_pair = GatherWords(walls.entries() + j * width, corner + corner);
+    const Ints right_pair = GatherWords(walls.entries() + j * width + 1, corner + corner);
+    const Floats middle = halved(hn::ShiftRight<17>(left_pair));
+    rows[j] = Spline(halved(hn::ShiftRight<1>(hn::And(left_pair, hn::Set(kI32, 0xFFFF)))), middle,
+                     halved(hn::ShiftRight<17>(right_pair)), across);
+    if (j == 1) centre = middle;
+  }
+  const Quadratic values = Spline(rows[0].value, rows[1].value, rows[2].value, up);
+  const Quadratic slopes = Spline(rows[0].slope, rows[1].slope, rows[2].slope, up);
+  const Floats curvature =
+      Spline(rows[0].curvature, rows[1].curvature, rows[2].curvature, up).value;
+
+  Bowl bowl{.x = slopes.value, .y = values.slope};
+  const Floats gradient_sq = bowl.x * bowl.x + bowl.y * bowl.y;
+  const auto unit = [](Floats v) HWY_ATTR { return hn::Min(hn::Max(v, Splat(0)), Splat(1)); };
+  const Floats xx = unit(curvature);
+  const Floats yy = unit(values.curvature);
+  const Floats xy =
+      hn::CopySignToAbs(hn::Min(hn::Abs(slopes.slope), hn::Sqrt(xx * yy)), slopes.slope);
+
+  // Away from the wall the gradient itself gives the normal. Midway between two walls it vanishes,
+  // so the table has to say how far off the point is.
+  const auto away = centre > Splat(1);
+  const Floats per_gradient_sq = Splat(1) / (gradient_sq + Splat(1e-6));
+  bowl.miss_sq = hn::IfThenElse(away, hn::Max(gradient_sq, centre * Splat(1.4)), gradient_sq);
+  bowl.xx = hn::IfThenElse(away, bowl.x * bowl.x * per_gradient_sq, xx);
+  bowl.xy = hn::IfThenElse(away, bowl.x * bowl.y * per_gradient_sq, xy);
+  bowl.yy = hn::IfThenElse(away, bowl.y * bowl.y * per_gradient_sq, yy);
+
+  // The rim's entries are no distances, and off the map there are none.
+  const auto inside = hn::And(hn::And(column > Splat(2), column < Splat(width - 2)),
+                              hn::And(row > Splat(2), row < Splat(walls.layout().height - 2)));
+  bowl.miss_sq = hn::IfThenElse(inside, bowl.miss_sq, Splat(1e12));
+  return bowl;
 }
 
 AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
                        const Pose& map_from_base, double scale_m) {
-  const GridLayout& layout = walls.layout();
-  CellPoses pose = SplatPose(walls, map_from_base);
-  // Distances belong to the cells' centres.
-  pose.x -= Splat(0.5);
-  pose.y -= Splat(0.5);
-  const Floats grid_cos = Splat(std::cos(layout.map_from_grid.yaw_rad));
-  const Floats grid_sin = Splat(std::sin(layout.map_from_grid.yaw_rad));
-  const Floats resolution_m = Splat(layout.resolution_m);
-  const Floats per_scale_sq = Splat(1 / (scale_m * scale_m));
+  const double cell_m = walls.layout().resolution_m;
+  const CellPoses pose = SplatPose(walls, map_from_base);
+  const Floats per_scale_sq = Splat(cell_m * cell_m / (scale_m * scale_m));
+  const Floats zero = Splat(0);
+  Floats cost = zero, x = zero, y = zero, yaw = zero;
+  Floats xx = zero, xy = zero, x_yaw = zero, yy = zero, y_yaw = zero, yaw_yaw = zero;
+  for (size_t i = 0; i < points.weights.size(); i += kLanes) {
+    const Floats weight = Fetch(&points.weights[i]);
+    if (hn::AllTrue(kF32, weight == zero)) continue;
+    const Floats column = pose.Column(Fetch(&points.x_m[i]), Fetch(&points.y_m[i]));
+    const Floats row = pose.Row(Fetch(&points.x_m[i]), Fetch(&points.y_m[i]));
+    const Bowl bowl = BowlAt(walls, column, row);
 
-  Floats sums[10];
-  for (Floats& sum : sums) sum = Splat(0);
+    const Floats damping = Splat(1) / hn::MulAdd(bowl.miss_sq, per_scale_sq, Splat(1));
+    const Floats pull = weight * damping * damping;
+    // How the point moves as the pose turns.
+    const Floats swing_x = pose.y - row;
+    const Floats swing_y = column - pose.x;
+    const Floats turned_x = pull * (bowl.xx * swing_x + bowl.xy * swing_y);
+    const Floats turned_y = pull * (bowl.xy * swing_x + bowl.yy * swing_y);
+    cost += weight * damping * bowl.miss_sq;
+    x += pull * bowl.x;
+    y += pull * bowl.y;
+    yaw += pull * (bowl.x * swing_x + bowl.y * swing_y);
+    xx += pull * bowl.xx;
+    xy += pull * bowl.xy;
+    yy += pull * bowl.yy;
+    x_yaw += turned_x;
+    y_yaw += turned_y;
+    yaw_yaw += turned_x * swing_x + turned_y * swing_y;
+  }
+  const double area = cell_m * cell_m;
+  return {.cost = Total(cost) * area / 2,
+          .gradient = {Total(x) * cell_m, Total(y) * cell_m, Total(yaw) * area},
+          .hessian = {Total(xx), Total(xy), Total(x_yaw) * cell_m, Total(yy), Total(y_yaw) * cell_m,
+                      Total(yaw_yaw) * area}};
+}
+
+void MarkInOpen(const DistanceField& walls, const WeightedPoints& points, const Pose& map_from_base,
+                double constant_m, double per_m, float* marks) {
+  const GridLayout& layout = walls.layout();
+  const CellPoses pose = SplatPose(walls, map_from_base);
   for (size_t i = 0; i < points.weights.size(); i += kLanes) {
     const Floats x_m = Fetch(&points.x_m[i]);
     const Floats y_m = Fetch(&points.y_m[i]);
-    const Floats column = pose.Column(x_m, y_m);
-    const Floats row = pose.Row(x_m, y_m);
-    // Off the map the four cells are those at the rim, where no wall is near enough to pull.
-    const auto inside = hn::And(hn::And(column > Splat(1), column < Splat(layout.width - 2)),
-                                hn::And(row > Splat(1), row < Splat(layout.height - 2)));
-    const Ints index = CellIndex(layout.width, layout.height - 1, column, row);
-    Floats low_left, low_right, high_left, high_right;
-    GatherDistances(walls, index, low_left, low_right);
-    GatherDistances(walls, index + hn::Set(kI32, layout.width), high_left, high_right);
-
-    const Floats across = column - hn::Floor(column);
-    const Floats up = row - hn::Floor(row);
-    const Floats low = hn::MulAdd(low_right - low_left, across, low_left);
-    const Floats high = hn::MulAdd(high_right - high_left, across, high_left);
-    const Floats by_column =
-        hn::MulAdd(high_right - high_left - (low_right - low_left), up, low_right - low_left);
-    const Floats by_row = high - low;
-    const Floats miss_m =
-        hn::IfThenElse(inside, hn::MulAdd(by_row, up, low) * resolution_m, Splat(100));
-
-    const Floats slopes[3] = {
-        grid_cos * by_column - grid_sin * by_row, grid_sin * by_column + grid_cos * by_row,
-        (by_row * (column - pose.x) - by_column * (row - pose.y)) * resolution_m};
-    const Floats damping = Splat(1) / hn::MulAdd(miss_m * miss_m, per_scale_sq, Splat(1));
-    const Floats damped = Fetch(&points.weights[i]) * damping;
-    Floats* sum = sums;
-    *sum++ += damped * miss_m * miss_m;
-    for (int a = 0; a < 3; ++a) {
-      const Floats pull = damped * damping * slopes[a];
-      *sum++ += pull * miss_m;
-      for (int b = a; b < 3; ++b) *sum++ += pull * slopes[b];
-    }
+    const Ints index =
+        CellIndex(layout.width, layout.height, pose.Column(x_m, y_m), pose.Row(x_m, y_m));
+    const Ints entry = hn::And(GatherWords(walls.entries(), index + index), hn::Set(kI32, 0xFFFF));
+    const auto known = hn::And(entry, hn::Set(kI32, DistanceField::kUnknownFlag)) == hn::Zero(kI32);
+    const Floats clearance =
+        hn::MulAdd(hn::Sqrt(x_m * x_m + y_m * y_m), Splat(per_m / layout.resolution_m),
+                   Splat(constant_m / layout.resolution_m));
+    const auto clear = hn::ConvertTo(kF32, hn::ShiftRight<1>(entry)) > clearance * clearance;
+    Put(hn::IfThenElseZero(hn::And(hn::RebindMask(kF32, known), clear), Fetch(&points.weights[i])),
+        marks + i);
   }
-  return {.cost = Total(sums[0]) / 2,
-          .gradient = {Total(sums[1]), Total(sums[5]), Total(sums[8])},
-          .hessian = {Total(sums[2]), Total(sums[3]), Total(sums[4]), Total(sums[6]),
-                      Total(sums[7]), Total(sums[9])}};
 }
 
 }  // namespace fleetloc::HWY_NAMESPACE
@@ -82,10 +145,16 @@ HWY_AFTER_NAMESPACE();
 namespace fleetloc {
 
 HWY_EXPORT(Evaluate);
+HWY_EXPORT(MarkInOpen);
 
 AlignmentCost EvaluateAlignment(const DistanceField& walls, const WeightedPoints& points,
                                 const Pose& map_from_base, double scale_m) {
   return HWY_DYNAMIC_DISPATCH(Evaluate)(walls, points, map_from_base, scale_m);
+}
+
+void MarkPointsInOpen(const DistanceField& walls, const WeightedPoints& points,
+                      const Pose& map_from_base, double constant_m, double per_m, float* marks) {
+  HWY_DYNAMIC_DISPATCH(MarkInOpen)(walls, points, map_from_base, constant_m, per_m, marks);
 }
 
 }  // namespace fleetloc

@@ -26,9 +26,11 @@ std::vector<Place> FindPlaces(const DistanceField& walls, const SearchGrid& grid
                  .budget = query.budget,
                  .max_poses = static_cast<size_t>(kMaxChecked)});
   const Covariance rough = Covariance::FromSigmas(1.5 * grid.layout().resolution_m, 0.05);
+  Aligner aligner;
   std::vector<Place> checked;
   for (const Pose& pose : poses) {
-    const GaussianPose aligned = Align(walls, query.points, {pose, rough}, pose).map_from_base;
+    const GaussianPose aligned =
+        aligner.Align(walls, query.points, {pose, rough}, pose).map_from_base;
     const Fit fit = FitScan(walls, query.beams, aligned.mean, AlignedTolerance(walls));
     if (fit.misfit <= query.max_misfit) checked.push_back({aligned, fit});
   }

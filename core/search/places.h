@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/geometry/region.h"
 #include "core/map/distance_field.h"
 #include "core/search/search_grid.h"
 #include "core/sensor/beams.h"

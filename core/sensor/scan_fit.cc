@@ -18,7 +18,13 @@ TUNE(kUnmappedPenalty, 0.7);
 TUNE(kPassedToWallPenalty, 0.3);
 constexpr float kThroughWallPenalty = 1;
 TUNE(kTol, 0.05);
+TUNE(kBlockedNear, 0.4);
+TUNE(kBlockedSlope, 0);
+TUNE(kBlockedMax, 0.6);
 TUNE(kTolPerM, 0.005);
+
+TUNE(kEvidencePerBeam, 6);
+TUNE(kEvidencePerScan, 70);
 
 struct Verdict {
   BeamClass beam_class;
@@ -50,10 +56,17 @@ Verdict Judge(const DistanceField& walls, const RayBatch& rays, size_t i, float 
     return {BeamClass::kThroughWall, kThroughWallPenalty * certainty};
   }
   if (DistanceField::IsUnknown(end)) return {BeamClass::kUnmapped, kUnmappedPenalty * certainty};
-  return {BeamClass::kBlocked, kBlockedPenalty * certainty};
+  return {BeamClass::kBlocked,
+          std::min<float>(kBlockedMax,
+                          kBlockedNear + kBlockedSlope * range * walls.layout().resolution_m) *
+              certainty};
 }
 
 }  // namespace
+
+double Evidence(const Fit& fit) {
+  return std::min<double>(kEvidencePerBeam * fit.count, kEvidencePerScan);
+}
 
 HitTolerance AlignedTolerance(const DistanceField& walls) {
   return {.constant_m = kTol + walls.layout().resolution_m, .per_m = kTolPerM};
@@ -70,6 +83,7 @@ Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose&
   float penalties = 0;
 
   RayBatch rays;
+  rays.pass_specks = true;
   for (size_t first = 0; first < beams.size(); first += RayBatch::kCapacity) {
     rays.size = std::min(RayBatch::kCapacity, beams.size() - first);
     for (size_t i = 0; i < PaddedSize(rays.size); ++i) {

@@ -22,6 +22,9 @@ struct Fit {
   float misfit = 0;
 };
 
+// What turns a difference in this scan's misfit into a log-likelihood ratio.
+double Evidence(const Fit& fit);
+
 // How far from a wall a hit may end: `constant_m` plus `per_m` of its range.
 struct HitTolerance {
   double constant_m = 0;

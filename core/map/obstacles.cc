@@ -1,0 +1,93 @@
+#include "core/map/obstacles.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace fleetloc {
+namespace {
+
+constexpr double kLargestSpeckM = 0.5;
+constexpr double kThickestWallM = 0.3;
+
+// Marks the occupied cells that are joined to `start`, corners included, as seen. Appends them to
+// `specks` if they make one.
+void FloodObstacle(const OccupancyGrid& grid, const CellPosition& start, std::vector<bool>& seen,
+                   std::vector<CellPosition>& specks) {
+  const double largest_cells = kLargestSpeckM / grid.layout.resolution_m;
+  const size_t earlier = specks.size();
+  CellPosition low = start;
+  CellPosition high = start;
+  bool small = true;
+  seen[grid.layout.Index(start.column, start.row)] = true;
+  for (std::vector<CellPosition> open = {start}; !open.empty();) {
+    const CellPosition cell = open.back();
+    open.pop_back();
+    low = {std::min(low.column, cell.column), std::min(low.row, cell.row)};
+    high = {std::max(high.column, cell.column), std::max(high.row, cell.row)};
+    small = std::max(high.column - low.column, high.row - low.row) + 1 < largest_cells;
+    if (small) specks.push_back(cell);
+    for (int row = cell.row - 1; row <= cell.row + 1; ++row) {
+      for (int column = cell.column - 1; column <= cell.column + 1; ++column) {
+        if (grid.At(column, row) != Cell::kOccupied || seen[grid.layout.Index(column, row)])
+          continue;
+        seen[grid.layout.Index(column, row)] = true;
+        open.push_back({column, row});
+      }
+    }
+  }
+  if (!small) specks.resize(earlier);
+}
+
+template <typename Visit>
+void ForEachOccupied(const OccupancyGrid& grid, const Visit& visit) {
+  for (int row = 0; row < grid.layout.height; ++row) {
+    const Cell* const first = &grid.cells[grid.layout.Index(0, row)];
+    const Cell* const last = first + grid.layout.width;
+    for (const Cell* cell = first;; ++cell) {
+      cell = static_cast<const Cell*>(
+          std::memchr(cell, static_cast<int>(Cell::kOccupied), last - cell));
+      if (cell == nullptr) break;
+      visit(CellPosition{static_cast<int>(cell - first), row});
+    }
+  }
+}
+
+bool IsBuried(const OccupancyGrid& grid, const CellPosition& cell) {
+  const auto occupied = [&](int right, int up) {
+    return grid.At(cell.column + right, cell.row + up) == Cell::kOccupied;
+  };
+  const int depth = std::max(4.0, kThickestWallM / grid.layout.resolution_m);
+  bool deep = false;
+  for (const int right : {-1, 1}) {
+    for (const int up : {-1, 1}) {
+      if (!occupied(right, 0) || !occupied(0, up) || !occupied(right, up)) return false;
+      deep = deep ||
+             (occupied(right * depth, 0) && occupied(0, up * depth) &&
+              occupied(right * depth, up * depth) && occupied(right * depth / 2, up * depth / 2));
+    }
+  }
+  return deep;
+}
+
+}  // namespace
+
+std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid) {
+  std::vector<CellPosition> specks;
+  std::vector<bool> seen(grid.cells.size());
+  ForEachOccupied(grid, [&](const CellPosition& cell) {
+    if (!seen[grid.layout.Index(cell.column, cell.row)]) FloodObstacle(grid, cell, seen, specks);
+  });
+  return specks;
+}
+
+std::optional<OccupancyGrid> Hollowed(const OccupancyGrid& grid) {
+  std::optional<OccupancyGrid> hollowed;
+  ForEachOccupied(grid, [&](const CellPosition& cell) {
+    if (!IsBuried(grid, cell)) return;
+    if (!hollowed) hollowed = grid;
+    hollowed->cells[grid.layout.Index(cell.column, cell.row)] = Cell::kUnknown;
+  });
+  return hollowed;
+}
+
+}  // namespace fleetloc
