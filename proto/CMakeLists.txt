@@ -37,4 +37,6 @@ fleetloc_generated_library(messages
 fleetloc_generated_library(services GRPC
   FILES localization fleet
   DEPS fleetloc::messages gRPC::grpc++)
-fleetloc_library(convert DEPS fleetloc::messages fleetloc::geometry)
+find_package(OpenSSL REQUIRED)
+fleetloc_library(convert DEPS fleetloc::messages fleetloc::geometry absl::strings
+                         PRIVATE_DEPS OpenSSL::Crypto)
