@@ -1,0 +1,93 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace fleetloc::server {
+
+// Raised when an older build would misread what this one writes.
+inline constexpr int kStoreFormatVersion = 1;
+
+enum class Table {
+  kMaps,
+  // Deleted maps that sessions still run on, by digest.
+  kRetiredMaps,
+  kSessions,
+};
+
+// Marks who wrote a row. Generations are random, so none comes back after a row is deleted.
+using Generation = int64_t;
+inline constexpr Generation kNoRow = 0;
+Generation NewGeneration();
+
+struct Row {
+  std::string key;
+  Generation generation = kNoRow;
+  // The small part, which listings include.
+  std::string summary;
+  std::string body;
+};
+
+// Takes effect only if the stored row has the generation `replaces` or that of `row`. This fences
+// off a writer whose row another has taken over, and makes a write safe to repeat.
+struct Write {
+  Row row;
+  Generation replaces = kNoRow;
+};
+
+enum class Durability {
+  kSurvivesCrash,
+  // Also waits for the disk.
+  kSurvivesPowerCut,
+};
+
+// State that outlives the process. Thread-safe; every call blocks.
+//
+// Errors are Unavailable for a store out of reach, ResourceExhausted for a full one and DataLoss
+// for a damaged one.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // A missing row has the generation kNoRow.
+  virtual absl::StatusOr<Row> Get(Table table, const std::string& key) = 0;
+  // Without bodies, in any order.
+  virtual absl::StatusOr<std::vector<Row>> List(Table table) = 0;
+  // Tells for each write whether it took effect.
+  virtual absl::StatusOr<std::vector<bool>> Commit(Table table, std::span<const Write> writes,
+                                                   Durability durability) = 0;
+  // Tells whether there was such a row.
+  virtual absl::StatusOr<bool> Delete(Table table, const std::string& key) = 0;
+
+  // Commits one write for good. Returns Unavailable if another writer came first.
+  absl::Status Put(Table table, const Write& write);
+
+  // False from a failure to reach the store until the next success.
+  bool reachable() const { return reachable_; }
+
+ protected:
+  static const char* NameOf(Table table);
+
+  std::atomic<bool> reachable_ = true;
+};
+
+// Keeps fleetloc.db in `folder`, which is created. With ":memory:" it keeps no file.
+absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& folder);
+
+// `url` is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE].
+absl::StatusOr<std::unique_ptr<Store>> OpenRedisStore(const std::string& url);
+
+// Compresses a row's value and adds a checksum, which neither kind of store has.
+std::string Seal(absl::string_view bytes);
+// Returns DataLoss for anything that Seal did not make.
+absl::StatusOr<std::string> Unseal(absl::string_view sealed);
+
+}  // namespace fleetloc::server
