@@ -1,0 +1,60 @@
+#include "server/fleet/flight_recorder.h"
+
+#include <utility>
+
+namespace fleetloc::server {
+
+bool FlightRecorder::NeedsState() const {
+  if (stretch_bytes_ == 0) return false;
+  if (newer_.entries.empty()) return true;
+  const size_t request_bytes = newer_.bytes.size() - newer_.entries.front().size;
+  return request_bytes + newer_.entries.size() * sizeof(Entry) >= stretch_bytes_;
+}
+
+void FlightRecorder::Begin(const v1::ResetRequest& state) {
+  std::swap(older_, newer_);
+  newer_.entries.clear();
+  newer_.bytes.clear();
+  // The request that fills a stretch overshoots it a little.
+  newer_.bytes.reserve(state.ByteSizeLong() + stretch_bytes_ + stretch_bytes_ / 16);
+  Append(v1::RecordedRequest::kReset, state);
+}
+
+void FlightRecorder::Add(const v1::UpdateRequest& request) {
+  Append(v1::RecordedRequest::kUpdate, request);
+}
+
+void FlightRecorder::Add(const v1::KidnapRequest& request) {
+  Append(v1::RecordedRequest::kKidnap, request);
+}
+
+void FlightRecorder::Add(const v1::SetOptionsRequest& request) {
+  Append(v1::RecordedRequest::kSetOptions, request);
+}
+
+std::vector<v1::RecordedRequest> FlightRecorder::Requests() const {
+  std::vector<v1::RecordedRequest> requests;
+  for (const Stretch* stretch : {&older_, &newer_}) {
+    const char* bytes = stretch->bytes.data();
+    for (const auto [kind, size] : stretch->entries) {
+      // The newer stretch's reset only repeats where the older one has led.
+      if (kind != v1::RecordedRequest::kReset || requests.empty()) {
+        const auto* field = v1::RecordedRequest::descriptor()->FindFieldByNumber(kind);
+        v1::RecordedRequest::GetReflection()
+            ->MutableMessage(&requests.emplace_back(), field)
+            ->ParseFromArray(bytes, size);
+      }
+      bytes += size;
+    }
+  }
+  return requests;
+}
+
+void FlightRecorder::Append(v1::RecordedRequest::RequestCase kind,
+                            const google::protobuf::MessageLite& request) {
+  if (stretch_bytes_ == 0) return;
+  request.AppendToString(&newer_.bytes);
+  newer_.entries.push_back({kind, request.GetCachedSize()});
+}
+
+}  // namespace fleetloc::server

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "fleetloc/v1/fleet.pb.h"
+
+namespace fleetloc::server {
+
+// A session's recent requests, after a reset that holds the filter's state before them.
+//
+// It keeps two stretches, each with its own reset, and drops the older when the newer is full. So
+// it always holds between half of its budget and all of it. Requests are kept serialized, in
+// buffers that are used again.
+class FlightRecorder {
+ public:
+  // The budget does not count the two resets. Zero records nothing.
+  explicit FlightRecorder(size_t budget_bytes) : stretch_bytes_(budget_bytes / 2) {}
+
+  // Whether Begin must be called before anything more is added.
+  bool NeedsState() const;
+  void Begin(const v1::ResetRequest& state);
+
+  void Add(const v1::UpdateRequest& request);
+  void Add(const v1::KidnapRequest& request);
+  void Add(const v1::SetOptionsRequest& request);
+
+  std::vector<v1::RecordedRequest> Requests() const;
+
+ private:
+  struct Entry {
+    v1::RecordedRequest::RequestCase kind;
+    int size;
+  };
+  struct Stretch {
+    std::vector<Entry> entries;
+    std::string bytes;
+  };
+
+  void Append(v1::RecordedRequest::RequestCase kind, const google::protobuf::MessageLite& request);
+
+  size_t stretch_bytes_;
+  Stretch older_;
+  Stretch newer_;
+};
+
+}  // namespace fleetloc::server

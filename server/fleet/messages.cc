@@ -1,0 +1,131 @@
+#include "server/fleet/messages.h"
+
+#include <cmath>
+#include <string>
+
+#include "proto/convert.h"
+
+namespace fleetloc::server {
+namespace {
+
+OccupancyGrid GridOf(const v1::OccupancyGrid& grid) {
+  const auto* cells = reinterpret_cast<const Cell*>(grid.cells().data());
+  return {.layout = {.width = static_cast<int>(grid.width()),
+                     .height = static_cast<int>(grid.height()),
+                     .resolution_m = grid.resolution_m(),
+                     .map_from_grid = FromProto(grid.origin())},
+          .cells = {cells, cells + grid.cells().size()}};
+}
+
+Scan ScanOf(const v1::Scan& scan) {
+  const v1::Mount& mount = scan.mount();
+  return {.mount = {mount.x_m(), mount.y_m(), mount.roll_rad(), mount.pitch_rad(), mount.yaw_rad()},
+          .angle_min_rad = scan.angle_min_rad(),
+          .angle_increment_rad = scan.angle_increment_rad(),
+          .time_increment_s = scan.time_increment_s(),
+          .range_min_m = scan.range_min_m(),
+          .range_max_m = std::isinf(scan.range_max_m()) ? 0 : scan.range_max_m(),
+          .ranges_m = {scan.ranges_m().data(), static_cast<size_t>(scan.ranges_m_size())}};
+}
+
+template <typename Value>
+std::optional<Value> IfPresent(bool present, const Value& value) {
+  return present ? std::optional(value) : std::nullopt;
+}
+
+void FillDiagnostics(const Diagnostics& diagnostics, v1::Diagnostics& message) {
+  message.set_filter_updated(diagnostics.filter_updated);
+  message.set_particle_count(diagnostics.particle_count);
+  message.set_effective_sample_size(diagnostics.effective_sample_size);
+  message.set_distinct_particles(diagnostics.distinct_particles);
+  message.set_log_evidence(diagnostics.log_evidence);
+  message.set_injection_rate(diagnostics.injection_rate);
+  message.set_resampled(diagnostics.resampled);
+  message.set_searched(diagnostics.searched);
+  message.set_hypothesis_count(diagnostics.hypothesis_count);
+  message.set_blocked_fraction(diagnostics.blocked_fraction);
+  message.set_through_wall_fraction(diagnostics.through_wall_fraction);
+  message.set_odometry_jumped(diagnostics.odometry_jumped);
+}
+
+}  // namespace
+
+MapLayers LayersOf(const v1::Map& map) {
+  MapLayers layers;
+  if (map.has_grid()) layers.grid = GridOf(map.grid());
+  if (map.has_floor_plan()) {
+    layers.floor_plan = FloorPlan{.boundary = FromProto(map.floor_plan().boundary())};
+    for (const v1::Polygon& block : map.floor_plan().blocks()) {
+      layers.floor_plan->blocks.push_back(FromProto(block));
+    }
+  }
+  for (const v1::Landmark& landmark : map.landmarks()) {
+    layers.landmarks.push_back(
+        {IfPresent(landmark.has_id(), landmark.id()), {landmark.x_m(), landmark.y_m()}});
+  }
+  for (const v1::Zone& zone : map.zones()) {
+    layers.zones.push_back({zone.kind(), FromProto(zone.area())});
+  }
+  if (map.has_bounds()) layers.bounds = FromProto(map.bounds());
+  return layers;
+}
+
+Prior PriorOf(const v1::ResetRequest& request) {
+  if (request.has_gaussian()) {
+    return GaussianPose{FromProto(request.gaussian().mean()),
+                        FromProto(request.gaussian().covariance())};
+  }
+  if (request.has_region()) return FromProto(request.region());
+  if (request.has_filter_state()) return SavedState{request.filter_state()};
+  return Anywhere{};
+}
+
+Observation ObservationOf(const v1::UpdateRequest& request) {
+  Observation observation{.stamp_s = request.stamp_s(), .odometry_epoch = request.odometry_epoch()};
+  if (request.has_odometry()) observation.odom_from_base = FromProto(request.odometry());
+  if (request.has_command()) {
+    observation.command = {FromProto(request.command().velocity()), request.command().duration_s()};
+  }
+  if (request.has_velocity()) observation.velocity = FromProto(request.velocity());
+  for (const v1::Scan& scan : request.scans()) observation.scans.push_back(ScanOf(scan));
+  for (const v1::Sighting& sighting : request.sightings()) {
+    observation.sightings.push_back(
+        {IfPresent(sighting.has_id(), sighting.id()),
+         IfPresent(sighting.has_range_m(), sighting.range_m()),
+         IfPresent(sighting.has_bearing_rad(), sighting.bearing_rad())});
+  }
+  for (const v1::ZoneDetection& detection : request.zone_detections()) {
+    observation.zone_detections.push_back({detection.kind(), detection.detected()});
+  }
+  return observation;
+}
+
+void Fill(const Estimate& estimate, v1::Estimate& message) {
+  static_assert(static_cast<int>(State::kLost) + v1::STATE_SEARCHING == v1::STATE_LOST);
+  message.set_stamp_s(estimate.stamp_s);
+  message.set_state(static_cast<v1::State>(static_cast<int>(estimate.state) + v1::STATE_SEARCHING));
+  if (estimate.map_from_base) {
+    *message.mutable_pose() = ToProto(*estimate.map_from_base);
+    *message.mutable_covariance() = ToProto(estimate.covariance);
+  }
+  if (estimate.map_from_odom) *message.mutable_map_from_odom() = ToProto(*estimate.map_from_odom);
+  message.set_map_fit(estimate.map_fit);
+  message.set_jump_count(estimate.jump_count);
+  FillDiagnostics(estimate.diagnostics, *message.mutable_diagnostics());
+}
+
+void Fill(const WeightedPoses& particles, v1::Particles& message) {
+  *message.mutable_origin() = ToProto(particles.origin);
+  message.mutable_x_m()->Add(particles.x_m.begin(), particles.x_m.end());
+  message.mutable_y_m()->Add(particles.y_m.begin(), particles.y_m.end());
+  message.mutable_yaw_rad()->Add(particles.yaw_rad.begin(), particles.yaw_rad.end());
+  message.mutable_weights()->Add(particles.weights.begin(), particles.weights.end());
+}
+
+void Fill(const Stages& stages, v1::Stages& message) {
+  Fill(stages.predicted, *message.mutable_predicted());
+  Fill(stages.weighted, *message.mutable_weighted());
+  Fill(stages.resampled, *message.mutable_resampled());
+}
+
+}  // namespace fleetloc::server

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/localizer/localizer.h"
+#include "fleetloc/v1/localization.pb.h"
+
+// Validated requests to the core's types, and its results to messages.
+namespace fleetloc::server {
+
+MapLayers LayersOf(const v1::Map& map);
+Prior PriorOf(const v1::ResetRequest& request);
+// Borrows the request's ranges.
+Observation ObservationOf(const v1::UpdateRequest& request);
+
+// The message must be empty.
+void Fill(const Estimate& estimate, v1::Estimate& message);
+void Fill(const WeightedPoses& particles, v1::Particles& message);
+void Fill(const Stages& stages, v1::Stages& message);
+
+}  // namespace fleetloc::server

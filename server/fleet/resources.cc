@@ -1,0 +1,60 @@
+#include "server/fleet/resources.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace fleetloc::server {
+namespace {
+
+// A third of a tracking thread's share of a contended core.
+constexpr int kBackgroundNiceness = 5;
+
+int UsableCores() {
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof(cores), &cores);
+  return CPU_COUNT(&cores);
+}
+
+FleetSettings WithMachineDefaults(FleetSettings settings) {
+  if (settings.max_memory_mb == 0) {
+    settings.max_memory_mb = int64_t{sysconf(_SC_PHYS_PAGES)} * getpagesize() / 4 * 3 >> 20;
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::string AtLimit(int64_t limit, const char* what) {
+  return absl::StrCat("the server is at its limit of ", limit, " ", what, " (--max-",
+                      absl::StrReplaceAll(what, {{" ", "-"}}), ")");
+}
+
+Lanes::Lanes(int threads)
+    : tracking(threads, 0, "tracking"),
+      search(std::max(1, threads / 2), kBackgroundNiceness, "search"),
+      heavy(threads, kBackgroundNiceness, "heavy"),
+      store(std::max(4, threads), 0, "store") {}
+
+void Lanes::ParallelFor(int count, absl::FunctionRef<void(int)> task) const {
+  (heavy.OwnsThisThread() ? heavy : SerialExecutor()).ParallelFor(count, task);
+}
+
+Resources::Resources(int threads, const FleetSettings& fleet_settings,
+                     std::unique_ptr<Store> opened_store)
+    : settings(WithMachineDefaults(fleet_settings)),
+      store(std::move(opened_store)),
+      memory_bytes(settings.max_memory_mb << 20,
+                   absl::StrCat("this would take maps and sessions past the server's limit of ",
+                                settings.max_memory_mb, " MB (--max-memory-mb)")),
+      sessions(settings.max_sessions, AtLimit(settings.max_sessions, "sessions")),
+      watchers(settings.max_watchers, AtLimit(settings.max_watchers, "watchers")),
+      queued_calls(settings.max_queued_calls, AtLimit(settings.max_queued_calls, "queued calls")),
+      lanes(threads == 0 ? UsableCores() : threads) {}
+
+}  // namespace fleetloc::server

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/localizer/estimate.h"
+#include "fleetloc/v1/localization.pb.h"
+
+namespace fleetloc::server {
+
+// A session at one instant. Its watchers share one, and each makes its own message of it.
+struct Snapshot {
+  // Rises with every change of the session.
+  uint64_t version = 0;
+  uint64_t epoch = 0;
+  uint64_t sequence = 0;
+  std::string map;
+  Belief belief;
+  // Only if a watcher asked for it.
+  std::optional<std::vector<ClassifiedBeam>> scan;
+};
+
+v1::Belief DescribeBelief(const Snapshot& snapshot, const v1::GetBeliefRequest& request);
+
+}  // namespace fleetloc::server
