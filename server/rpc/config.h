@@ -2,9 +2,11 @@
 
 #include <string>
 
+#include "server/fleet/settings.h"
+
 namespace fleetloc::server {
 
-// The defaults suit an embedded server: no listener, no files and no log.
+// The defaults suit an embedded server: no listener and no files.
 struct Config {
   // HOST:PORT; port 0 takes a free one. Empty: in-process calls only.
   std::string listen;
@@ -14,6 +16,14 @@ struct Config {
   std::string redis;
   // Threads that localize. Zero: one for each core.
   int threads = 0;
+  // A folder with a certificate, its key and tokens. It turns TLS and roles on.
+  std::string credentials;
+  // Allows listening off loopback without credentials.
+  bool insecure = false;
+  // HOST:PORT for Prometheus. Empty: none.
+  std::string metrics;
+  int max_message_mb = 32;
+  FleetSettings fleet;
 };
 
 }  // namespace fleetloc::server

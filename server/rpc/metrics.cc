@@ -1,0 +1,132 @@
+#include "server/rpc/metrics.h"
+
+#include <exception>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "prometheus/counter.h"
+#include "prometheus/exposer.h"
+#include "prometheus/gauge.h"
+#include "prometheus/histogram.h"
+#include "prometheus/registry.h"
+#include "proto/state_name.h"
+#include "server/rpc/methods.h"
+
+namespace fleetloc::server {
+namespace {
+
+// A robot that is switched off, or has moved to another replica, must not stay "lost" here.
+constexpr double kSilentAfterS = 30;
+
+std::map<std::string, int> CountByState(const std::vector<v1::SessionSummary>& sessions) {
+  std::map<std::string, int> counts = {{"silent", 0}};
+  for (int state = v1::STATE_SEARCHING; state <= v1::State_MAX; ++state) {
+    counts[StateName(static_cast<v1::State>(state))] = 0;
+  }
+  for (const v1::SessionSummary& session : sessions) {
+    ++counts[session.idle_s() > kSilentAfterS ? "silent" : StateName(session.estimate().state())];
+  }
+  return counts;
+}
+
+// Reads the fleet's state when it is scraped, so that updates need not keep gauges.
+class FleetCollector final : public prometheus::Collectable {
+ public:
+  explicit FleetCollector(Fleet& fleet) : fleet_(fleet) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    prometheus::Registry registry;
+    const auto gauge = [&](const char* name, const char* help) -> auto& {
+      return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+    };
+    auto& sessions = gauge("fleetloc_sessions", "Sessions in memory, by state.");
+    for (const auto& [state, count] : CountByState(fleet_.SessionsInMemory())) {
+      sessions.Add({{"state", state}}).Set(count);
+    }
+    const Resources& resources = fleet_.resources();
+    auto& used = gauge("fleetloc_quota_used", "How much of a limit is in use.");
+    auto& limit = gauge("fleetloc_quota_limit", "The limit.");
+    for (const auto& [name, quota] : {std::pair{"memory_bytes", &resources.memory_bytes},
+                                      {"sessions", &resources.sessions},
+                                      {"watchers", &resources.watchers},
+                                      {"queued_calls", &resources.queued_calls}}) {
+      used.Add({{"quota", name}}).Set(quota->used());
+      limit.Add({{"quota", name}}).Set(quota->limit());
+    }
+    gauge("fleetloc_store_reachable", "0 while Redis is out of reach.")
+        .Add({})
+        .Set(resources.store->reachable() ? 1 : 0);
+    prometheus::BuildCounter()
+        .Name("fleetloc_checkpoint_failures_total")
+        .Help("Checkpoints that the store could not take.")
+        .Register(registry)
+        .Add({})
+        .Increment(fleet_.failed_checkpoints());
+    return registry.Collect();
+  }
+
+ private:
+  Fleet& fleet_;
+};
+
+}  // namespace
+
+struct Metrics::Impl {
+  explicit Impl(Fleet& fleet) : collector(std::make_shared<FleetCollector>(fleet)) {}
+
+  prometheus::Counter& Calls(const char* method, absl::StatusCode code) {
+    return calls.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}});
+  }
+
+  prometheus::Histogram& Durations(const char* searched) {
+    return durations.Add({{"searched", searched}},
+                         prometheus::Histogram::BucketBoundaries{0.0001, 0.0003, 0.001, 0.003, 0.01,
+                                                                 0.02, 0.05, 0.1, 0.3, 1, 3, 10});
+  }
+
+  std::shared_ptr<prometheus::Collectable> collector;
+  std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
+  prometheus::Family<prometheus::Counter>& calls = prometheus::BuildCounter()
+                                                       .Name("fleetloc_calls_total")
+                                                       .Help("Calls that have ended.")
+                                                       .Register(*registry);
+  prometheus::Family<prometheus::Histogram>& durations =
+      prometheus::BuildHistogram()
+          .Name("fleetloc_update_seconds")
+          .Help("Time from an update's arrival to its reply, waiting included.")
+          .Register(*registry);
+  // Looked up once, because a look-up by labels allocates.
+  prometheus::Counter& updates = Calls(method::kUpdate.name, absl::StatusCode::kOk);
+  prometheus::Histogram& tracking_durations = Durations("false");
+  prometheus::Histogram& search_durations = Durations("true");
+  std::optional<prometheus::Exposer> exposer;
+};
+
+Metrics::Metrics(Fleet& fleet) : impl_(std::make_unique<Impl>(fleet)) {}
+
+Metrics::~Metrics() = default;
+
+absl::Status Metrics::Expose(const std::string& address) {
+  try {
+    impl_->exposer.emplace(address);
+  } catch (const std::exception&) {
+    return absl::UnavailableError(absl::StrCat(
+        "cannot serve metrics on ", address, ": it is in use, or not a HOST:PORT of this machine"));
+  }
+  impl_->exposer->RegisterCollectable(impl_->registry);
+  impl_->exposer->RegisterCollectable(impl_->collector);
+  return absl::OkStatus();
+}
+
+void Metrics::CountCall(const char* method, absl::StatusCode code) {
+  impl_->Calls(method, code).Increment();
+}
+
+void Metrics::CountUpdate(std::chrono::duration<double> duration, bool searched) {
+  impl_->updates.Increment();
+  (searched ? impl_->search_durations : impl_->tracking_durations).Observe(duration.count());
+}
+
+}  // namespace fleetloc::server
