@@ -11,9 +11,12 @@ fleetloc_library(cli
     fleetloc::replay
     fleetloc::report
     fleetloc::scenarios
+    fleetloc::server
 )
 # Optimizing CLI11 takes half a minute, and it runs once.
 set_source_files_properties(command.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS FLEETLOC_VERSION="${PROJECT_VERSION}")
+
+fleetloc_program(fleetloc DEPS fleetloc::cli)

@@ -8,6 +8,7 @@
 #include "client/cli/console.h"
 #include "client/formats/map/map_file.h"
 #include "core/base/status_macros.h"
+#include "proto/digest.h"
 
 namespace fleetloc::cli {
 
@@ -19,7 +20,7 @@ absl::StatusOr<v1::Map> ReadMapAloud(const std::filesystem::path& path) {
 
 absl::StatusOr<std::string> ServeMap(const client::Client& client, const std::string& label,
                                      const v1::Map& map) {
-  const std::string digest = std::to_string(std::hash<std::string>()(map.SerializeAsString()));
+  const std::string digest = MapDigest(map);
   absl::StatusOr<v1::MapInfo> info = client.DescribeMap(digest);
   if (absl::IsNotFound(info.status())) {
     absl::StatusOr<v1::MapInfo> loaded = client.LoadMap(label + "-" + digest.substr(0, 12), map);
