@@ -5,6 +5,7 @@ fleetloc_library(cli
     CLI11::CLI11
     absl::cleanup
     fleetloc::client
+    fleetloc::experiments
     fleetloc::formats
     fleetloc::load
     fleetloc::options

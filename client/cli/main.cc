@@ -6,6 +6,8 @@ int main(int argc, char** argv) {
   return cli::Command::Main(argc, argv, [](cli::Command root) {
     cli::AddReplayCommand(root);
 
+    cli::AddSimulateCommand(root);
+
     cli::AddMapCommand(root);
 
     cli::AddSessionCommand(root);
