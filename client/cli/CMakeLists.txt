@@ -6,6 +6,7 @@ fleetloc_library(cli
     absl::cleanup
     fleetloc::client
     fleetloc::experiments
+    fleetloc::dashboard
     fleetloc::formats
     fleetloc::load
     fleetloc::options

@@ -17,4 +17,6 @@ void AddOptionsCommand(Command parent);
 
 void AddLoadCommand(Command parent);
 
+void AddDashboardCommand(Command parent);
+
 }  // namespace fleetloc::cli

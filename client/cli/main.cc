@@ -15,5 +15,7 @@ int main(int argc, char** argv) {
     cli::AddOptionsCommand(root);
 
     cli::AddLoadCommand(root);
+
+    cli::AddDashboardCommand(root);
   });
 }

@@ -80,11 +80,11 @@ export function setPressed(button, pressed) {
 /**
  * Makes a button a toggle.
  * @param {HTMLElement} button
- * @param {() => void} changed
+ * @param {() => void} [changed]
  */
 export function onToggle(button, changed) {
   button.addEventListener("click", () => {
     setPressed(button, !isPressed(button));
-    changed();
+    changed?.();
   });
 }

@@ -121,7 +121,14 @@ export interface Calls {
   GetMapChanges: [{ map: string }, MapChanges];
   Kidnap: [{ session: string; carried?: { region?: Region }; drill?: { offset: Pose } }, object];
   StartRun: [
-    { scenario: string; seed: number; pose_known: boolean; options: Options; previous_run: string },
+    {
+      scenario: string;
+      seed: number;
+      pose_known: boolean;
+      textbook: boolean;
+      previous_run: string;
+      options: Options;
+    },
     { run: string; map: MapPicture; options: Options; frame: Frame },
   ];
   Step: [{ run: string; drive?: Twist; kidnap: boolean; options?: Options; stages: boolean }, Frame];

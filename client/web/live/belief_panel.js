@@ -1,0 +1,143 @@
+import { Chart } from "../common/chart.js";
+import { element, setText } from "../common/dom.js";
+import { formatAngle, formatCount, formatLength, formatPosition, formatShare } from "../common/format.js";
+import { CONDITIONS, legendEntry } from "../common/glyphs.js";
+import { distance, ellipseOf } from "../common/painter.js";
+
+/** @import { Condition } from "../common/glyphs.js" */
+/** @import { Belief, Point, Series } from "../common/messages.js" */
+
+const WINDOW_S = 60;
+const TRAIL_SPACING_M = 0.05;
+const TRAIL_POINTS = 1000;
+
+/** The last minute of a value. */
+export class History {
+  /** @type {Series} */
+  series = { time_s: [], values: [] };
+
+  /** @type {(time_s: number, value: number) => void} */
+  add(time_s, value) {
+    this.series.time_s.push(time_s);
+    this.series.values.push(value);
+    this.#drop(this.series.time_s.findIndex((then_s) => then_s >= time_s - WINDOW_S));
+  }
+
+  clear() {
+    this.#drop(Infinity);
+  }
+
+  /** @param {number} count */
+  #drop(count) {
+    this.series.time_s.splice(0, count);
+    this.series.values.splice(0, count);
+  }
+}
+
+/** A robot's condition, figures and charts, and the trail that its beliefs leave. */
+export class BeliefPanel {
+  /** @type {Belief | undefined} */
+  belief;
+  /**
+   * Unbroken stretches, the oldest first.
+   * @type {Point[][]}
+   */
+  trail = [];
+  /** @type {Condition | undefined} */
+  #condition;
+  #state = element("div", { class: "state" });
+  #facts = element("dl", { class: "facts" });
+  #position = this.addFact("Position");
+  #heading = this.addFact("Heading");
+  #within = this.addFact("95 % within");
+  #places = this.addFact("Places");
+  #jumps = this.addFact("Jumps");
+  #parent;
+  /** @type {Chart[]} */
+  #charts = [];
+  #fit = new History();
+  #effective = new History();
+  #count = new History();
+
+  /**
+   * @param {HTMLElement} parent
+   * @param {(parent: HTMLElement) => Chart} [firstChart]
+   */
+  constructor(parent, firstChart) {
+    this.#parent = parent;
+    parent.append(this.#state, this.#facts);
+    if (firstChart) this.#charts.push(firstChart(parent));
+    this.#addChart("Map fit", this.#fit, "good", formatShare);
+    this.#addChart("Effective sample size", this.#effective, "doubt", formatCount);
+    this.#addChart("Particles", this.#count, "accent", formatCount);
+  }
+
+  /**
+   * @param {string} label
+   * @returns {HTMLElement} Where the value goes.
+   */
+  addFact(label) {
+    const value = element("dd", {}, "–");
+    this.#facts.append(element("dt", {}, label), value);
+    return value;
+  }
+
+  /** Forgets the robot. */
+  clear() {
+    this.belief = undefined;
+    this.trail = [];
+    for (const history of [this.#fit, this.#effective, this.#count]) history.clear();
+    for (const value of this.#facts.querySelectorAll("dd")) setText(value, "–");
+    this.showTime(0);
+  }
+
+  /** @param {Condition} condition */
+  showCondition(condition) {
+    if (condition === this.#condition) return;
+    this.#condition = condition;
+    const glyph = CONDITIONS[condition];
+    this.#state.style.setProperty("--state", `var(--${glyph.color})`);
+    this.#state.replaceChildren(legendEntry(glyph), element("p", {}, glyph.meaning));
+  }
+
+  /** @type {(belief: Belief, time_s: number) => void} */
+  add(belief, time_s) {
+    const { pose, covariance, map_fit, jump_count, diagnostics } = belief.estimate;
+    setText(this.#position, pose ? formatPosition(pose) : "–");
+    setText(this.#heading, pose ? formatAngle(pose.yaw_rad) : "–");
+    setText(this.#within, pose && covariance ? formatLength(ellipseOf(covariance).major_m) : "–");
+    setText(this.#places, formatCount(belief.clusters.length));
+    setText(this.#jumps, formatCount(jump_count));
+    this.#fit.add(time_s, map_fit);
+    this.#effective.add(time_s, diagnostics?.effective_sample_size ?? 0);
+    this.#count.add(time_s, diagnostics?.particle_count ?? 0);
+    this.#extendTrail(belief);
+    this.belief = belief;
+    this.showTime(time_s);
+  }
+
+  /** @param {number} now_s */
+  showTime(now_s) {
+    for (const chart of this.#charts) chart.show(now_s - WINDOW_S, now_s);
+  }
+
+  /** @type {(title: string, history: History, color: string, format: typeof formatCount) => void} */
+  #addChart(title, { series }, color, format) {
+    this.#charts.push(new Chart(this.#parent, title, [{ series, color }], format));
+  }
+
+  /** @param {Belief} belief */
+  #extendTrail({ epoch, estimate: { pose, state, jump_count } }) {
+    const trusted = ["STATE_TRACKING", "STATE_ODOMETRY_ONLY"];
+    if (!pose || !trusted.includes(state)) return;
+    const before = this.belief;
+    if (before?.epoch !== epoch) this.trail = [];
+    const unbroken =
+      before?.estimate.jump_count === jump_count && trusted.includes(before.estimate.state);
+    if (!unbroken || !this.trail.length) this.trail.push([pose]);
+    const stretch = this.trail[this.trail.length - 1];
+    if (distance(stretch[stretch.length - 1], pose) >= TRAIL_SPACING_M) stretch.push(pose);
+    if (this.trail.flat().length > TRAIL_POINTS) this.trail[0].shift();
+    if (!this.trail[0].length) this.trail.shift();
+  }
+}

@@ -1,0 +1,168 @@
+import { byId, iconButton, isPressed, onToggle, setPressed, setText } from "../common/dom.js";
+import { CONDITIONS, cross } from "../common/glyphs.js";
+import { MapView } from "../common/map_view.js";
+import { distance } from "../common/painter.js";
+import { hasCode, sleep, watch } from "./api.js";
+import { BEAMS, PARTICLE, paintBelief, showLegend } from "./belief_layer.js";
+import { BeliefPanel } from "./belief_panel.js";
+import { MapPicker } from "./map_picker.js";
+import { notify, showLive } from "./notices.js";
+import { RobotActions } from "./robot_actions.js";
+import { RobotList, conditionOfRobot, linkTo } from "./robot_list.js";
+
+/** @import { Belief, Point, Robot, Site } from "../common/messages.js" */
+/** @import { Painter } from "../common/painter.js" */
+
+const TAP_REACH_PIXELS = 20;
+/** With more robots in view, only those that need help are named, and only this many. */
+const MAX_LABELS = 25;
+/** A selected robot is shown at least this closely, in pixels per metre. */
+const MIN_ROBOT_SCALE = 12;
+
+const now_s = () => performance.now() / 1000;
+
+/** The map with every robot, the list, and the selected robot's belief. */
+export class FleetView {
+  /** @type {Robot[]} */
+  #robots = [];
+  #selectedName = "";
+  /** Whether the view has yet to go to the selected robot. */
+  #approaching = false;
+  #follow = byId("follow");
+  #map = new MapView(byId("fleet-stage"), (painter) => this.#paint(painter));
+  #list = new RobotList(() => this.#map.invalidate());
+  #picker = new MapPicker(this.#map, () => (location.hash = ""));
+  #panel = new BeliefPanel(byId("robot-belief"));
+  #actions = new RobotActions(this.#map);
+
+  constructor() {
+    byId("robot-head").append(iconButton("Close", cross(4), () => (location.hash = "")));
+    onToggle(this.#follow, () => (this.#approaching = isPressed(this.#follow)));
+    this.#map.onPan = () => setPressed(this.#follow, false);
+    this.#map.onTap = (point) => this.#tap(point);
+  }
+
+  get #selected() {
+    return this.#robots.find((robot) => robot.name === this.#selectedName);
+  }
+
+  /**
+   * Returns when the selected robot comes or goes, since that takes another stream.
+   * @param {Site} site
+   * @param {string} name The robot to show, if any.
+   * @param {AbortSignal} signal
+   */
+  async run(site, name, signal) {
+    this.#select(name);
+    this.#actions.select(name, site.caller.role === "ROLE_OPERATOR");
+    this.#picker.keepFresh(signal);
+    const followed = this.#selected ? name : "";
+    try {
+      for await (const { fleet, belief } of watch(followed, signal)) {
+        showLive();
+        if (belief) this.#showBelief(belief);
+        if (!fleet) continue;
+        this.#showFleet(fleet.robots);
+        if (Boolean(this.#selected) !== Boolean(followed)) return;
+      }
+    } catch (error) {
+      if (!hasCode(error, "NOT_FOUND")) throw error;
+      notify(`${name} has left the fleet.`);
+      this.#showFleet(this.#robots.filter((robot) => robot.name !== name));
+      await sleep(500, signal);
+    }
+  }
+
+  /** @param {string} name */
+  #select(name) {
+    if (name === this.#selectedName) return;
+    this.#selectedName = name;
+    this.#approaching = true;
+    this.#panel.clear();
+    setPressed(this.#follow, true);
+    setText(byId("robot-name"), name);
+    byId("robot-name").title = name;
+    if (this.#robots.length) this.#showFleet(this.#robots);
+  }
+
+  /** @param {Robot[]} robots */
+  #showFleet(robots) {
+    this.#robots = robots;
+    const selected = this.#selected;
+    this.#list.update(robots, this.#selectedName);
+    this.#picker.offer(robots);
+    byId("robot").hidden = this.#follow.hidden = !selected;
+    if (selected) {
+      this.#picker.show(selected.map_digest);
+      this.#panel.showCondition(conditionOfRobot(selected));
+      this.#panel.showTime(now_s());
+      this.#keepInView(selected.pose);
+    }
+    this.#map.invalidate();
+  }
+
+  /** @param {Belief} belief */
+  #showBelief(belief) {
+    this.#panel.add(belief, now_s());
+    this.#map.invalidate();
+  }
+
+  /** @param {Point | undefined} position */
+  #keepInView(position) {
+    const idle = !isPressed(this.#follow) || this.#actions.aiming;
+    if (!position || idle || !this.#picker.ready || !this.#map.camera.width) return;
+    if (this.#approaching && this.#map.camera.scale < MIN_ROBOT_SCALE) {
+      this.#map.lookAt(position, 2 * MIN_ROBOT_SCALE);
+    }
+    this.#approaching = false;
+    this.#map.keepInView(position);
+  }
+
+  /** The listed robots that have a place on this map, the most urgent first. */
+  #placed() {
+    return this.#list.listed.flatMap(({ pose, ...robot }) =>
+      pose && robot.map_digest === this.#picker.digest ? [{ ...robot, pose }] : [],
+    );
+  }
+
+  /** @param {Point} point */
+  #tap(point) {
+    const [nearest] = this.#placed()
+      .filter(({ pose }) => distance(pose, point) * this.#map.camera.scale < TAP_REACH_PIXELS)
+      .sort((a, b) => distance(a.pose, point) - distance(b.pose, point));
+    if (nearest) location.hash = linkTo(nearest.name);
+  }
+
+  /** @param {Painter} painter */
+  #paint(painter) {
+    const selected = this.#selected;
+    const belief = selected && this.#panel.belief;
+    this.#picker.paintChanges(painter);
+    const others = this.#placed().filter(
+      ({ name, pose }) => painter.camera.sees(pose, 20) && !(belief && name === selected.name),
+    );
+    const crowded = others.length > MAX_LABELS;
+    for (const robot of others.toReversed()) {
+      const condition = conditionOfRobot(robot);
+      // In a crowd, those that need help must stand out.
+      const size = crowded && condition === "STATE_TRACKING" ? 0.75 : 1.1;
+      painter.glyph(CONDITIONS[condition], robot.pose, { size, halo: true });
+    }
+    for (const robot of others.slice(0, MAX_LABELS)) {
+      if (crowded && conditionOfRobot(robot) === "STATE_TRACKING") break;
+      painter.label(robot.name, robot.pose, 17, "muted");
+    }
+    if (belief) {
+      paintBelief(painter, belief, this.#panel.trail, CONDITIONS[conditionOfRobot(selected)].color);
+      if (belief.estimate.pose) painter.label(selected.name, belief.estimate.pose, 30);
+    }
+    this.#actions.paint(painter);
+
+    const keys = belief ? [PARTICLE, ...(belief.scan?.x_m.length ? Object.values(BEAMS) : [])] : [];
+    showLegend(byId("fleet-legend"), [...keys, ...this.#picker.legend]);
+    const aim = "Press where the robot is, and drag the way that it faces. Escape cancels.";
+    const note = this.#actions.aiming ? aim : this.#picker.note;
+    setText(byId("map-note"), note);
+    byId("map-note").hidden = !note;
+  }
+}

@@ -1,0 +1,59 @@
+// What the page tells the viewer about itself.
+
+import { byId, setText } from "../common/dom.js";
+import { circle, cross, legendEntry } from "../common/glyphs.js";
+import { hasCode, messageOf, token } from "./api.js";
+
+let noticeTimer = 0;
+/** @type {Date | undefined} */
+let lastHeard;
+let live = false;
+
+/**
+ * Shows a line for a few seconds.
+ * @param {string} text
+ */
+export function notify(text) {
+  setText(byId("notice"), text);
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => setText(byId("notice"), ""), 6000);
+}
+
+export function showLive() {
+  lastHeard = new Date();
+  if (live) return;
+  live = true;
+  byId("outage").hidden = true;
+  byId("link").replaceChildren(legendEntry({ label: "Live", path: circle(3.5), color: "good" }));
+}
+
+/** @param {unknown} error */
+export function showOutage(error) {
+  live = false;
+  let what = "The page cannot be updated.";
+  if (hasCode(error, "NO_DASHBOARD")) what = "The dashboard is not answering.";
+  if (hasCode(error, "UNAVAILABLE", "UNKNOWN", "DEADLINE_EXCEEDED")) {
+    what = "The server is not answering.";
+  }
+  const stale = lastHeard ? ` This is how things stood at ${lastHeard.toLocaleTimeString()}.` : "";
+  setText(byId("outage-what"), `${what}${stale} Trying again.`);
+  setText(byId("outage-why"), messageOf(error));
+  byId("outage").hidden = false;
+  const offline = { label: "Offline", path: cross(3), color: "bad", stroke: 2 };
+  byId("link").replaceChildren(legendEntry(offline));
+}
+
+/**
+ * Resolves once the viewer has entered a token.
+ * @param {string} refusal What was wrong with the last one.
+ * @returns {Promise<void>}
+ */
+export async function signIn(refusal) {
+  const [dialog, input] = [byId("sign-in", HTMLDialogElement), byId("token", HTMLInputElement)];
+  setText(byId("sign-in-error"), token.get() ? refusal : "");
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  token.set(dialog.returnValue ? input.value.trim() : "");
+  input.value = "";
+}
