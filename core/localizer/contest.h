@@ -25,7 +25,7 @@ struct Contest {
 
   // Lets in the places that a search found. If the leader is `established`, they must fit better
   // than it does, and they start behind it.
-  void Admit(std::span<const Place> places, const v1::Options& options, Random random);
+  void Admit(std::span<const Place> places, bool nearby, const v1::Options& options, Random random);
 
   // Merges hypotheses that have met, drops hopeless ones and chooses the leader.
   void Settle();
@@ -38,7 +38,11 @@ struct Contest {
   // Whether no rival comes near the leader.
   bool IsDecided() const;
   // How well a place must fit to be worth admitting.
-  float MisfitToBeat() const;
+  float MisfitToBeat(bool nearby) const;
+  bool IsOpen() const;
+  float Misfit(const Fit& fit) const;
+  double ScanDeficit(const Hypothesis& hypothesis) const;
+  double LogWeight(const Hypothesis& hypothesis) const;
 
   // The leader first.
   std::vector<Hypothesis> hypotheses;
@@ -48,6 +52,7 @@ struct Contest {
   // remains until that is forgotten.
   double shock_left = 0;
   double record = 0;
+  float crowd_share = 0;
   // The last search found more places than can be followed.
   bool overflowed = false;
 };

@@ -32,7 +32,10 @@ TUNE(kSameBasinM, 0.05);
 TUNE(kSameBasinRad, 0.02);
 
 TUNE(kStrayM, 0.3);
-TUNE(kUsePrior, 1);
+TUNE(kLurchM, 0.1);
+TUNE(kLurchRad, 0.1);
+TUNE(kWorse, 0.03);
+TUNE(kUsePrior, 1.5);
 TUNE(kStrayRad, 0.15);
 
 GaussianPose HeaviestCluster(const ParticleFilter& filter) {
@@ -113,16 +116,22 @@ Place Refine(const Hypothesis& hypothesis, const UpdateInput& input, GaussianPos
     const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start);
     const Fit fit = FitScan(walls, input.measurements.distinct_beams(), aligned.map_from_base.mean,
                             AlignedTolerance(walls));
-    return std::pair(Place{aligned.map_from_base, fit},
-                     kUsePrior * aligned.prior_cost + Evidence(fit) * fit.misfit);
+    return std::pair(
+        Place{aligned.map_from_base, fit},
+        kUsePrior * aligned.prior_cost + Evidence(fit) * MisfitInCrowd(fit, input.crowd_share));
   };
-  const auto [place, cost] = align_from(prior.mean);
-  if (!hypothesis.filter_updated ||
-      Within(cluster.mean, place.map_from_base.mean, kSameBasinM, kSameBasinRad)) {
-    return place;
+  auto best = align_from(prior.mean);
+  const auto consider = [&](const Pose& start) {
+    if (Within(start, best.first.map_from_base.mean, kSameBasinM, kSameBasinRad)) return;
+    if (const auto other = align_from(start); other.second < best.second) best = other;
+  };
+  if (hypothesis.filter_updated) consider(cluster.mean);
+  if (best.first.fit.misfit > hypothesis.fit.misfit + kWorse) {
+    const Pose& moved = input.movement.moved;
+    consider(hypothesis.map_from_base.mean);
+    consider(hypothesis.map_from_base.mean * Pose{-moved.x_m, -moved.y_m, moved.yaw_rad});
   }
-  const auto [other, other_cost] = align_from(cluster.mean);
-  return other_cost < cost ? other : place;
+  return best.first;
 }
 
 }  // namespace
@@ -140,18 +149,23 @@ void Hypothesis::Advance(const UpdateInput& input, Random random, Stages* stages
 
   filter_updated = RunFilter(*this, input, random, stages);
 
-  map_from_base = filter_updated ? HeaviestCluster(filter) : predicted;
   if (options.refinement().enabled() && measurements.has_scan()) {
     const auto [refined, refined_fit] = Refine(*this, input, predicted);
     fit = refined_fit;
     const bool parked = still_updates > kUpdatesToSettle &&
                         Within(refined.mean, predicted.mean, kPushedM, kPushedRad);
     map_from_base = parked ? predicted : refined;
+    lurched =
+        !Within(refined.mean, predicted.mean, kLurchM + 2 * LargestSigma(predicted.covariance),
+                kLurchRad + 2 * std::sqrt(predicted.covariance.yaw_yaw));
     if (filter_updated && input.searchable &&
         !Within(filter.report().heaviest.mean, map_from_base.mean, kStrayM, kStrayRad)) {
       filter.Redraw(map_from_base, CountRange::From(options).min, random.Fork(3));
     }
-  } else if (measurements.has_scan()) {
+  } else {
+    map_from_base = filter_updated ? HeaviestCluster(filter) : predicted;
+  }
+  if (!options.refinement().enabled() && measurements.has_scan()) {
     fit = FitScan(input.map.walls(), measurements.distinct_beams(), map_from_base.mean,
                   ToleranceFor(*this, input.map.walls(), options));
   }

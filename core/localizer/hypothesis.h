@@ -20,6 +20,7 @@ struct UpdateInput {
   Aligner& aligner;
   // The options ask for the search, and the robot has a lidar to search by.
   bool searchable = false;
+  float crowd_share = 0;
 };
 
 // One place where the robot may be: a particle filter, and the pose that is reported for it.
@@ -52,6 +53,7 @@ struct Hypothesis {
 
   // Whether the last update weighed the particles.
   bool filter_updated = false;
+  bool lurched = false;
 };
 
 // A hypothesis whose particles are drawn from `gaussian`.

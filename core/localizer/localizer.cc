@@ -64,7 +64,7 @@ absl::StatusOr<Localizer> Localizer::Create(std::shared_ptr<const PreparedMap> m
   } else if (const auto* gaussian = std::get_if<GaussianPose>(&prior)) {
     state.contest.hypotheses.push_back(InitialHypothesis(*gaussian, options, impl->NextRandom()));
     state.monitor.found_before = true;
-    state.contest.record = 10;
+    state.contest.record = 15;
   } else {
     const auto* region = std::get_if<Region>(&prior);
     impl->StartOver(region != nullptr ? std::optional(*region) : std::nullopt);
@@ -93,7 +93,7 @@ absl::Status Localizer::Track(const Observation& observation, Stages* stages) {
 
   const Movement movement =
       state.odometer.Advance(observation, self.options.motion().max_speed_m_s());
-  measurements.Assign(observation, movement.velocity);
+  measurements.Assign(observation, movement.velocity, contest.crowd_share);
   state.monitor.has_lidar |= measurements.has_scan();
   const bool searchable = UsesSearch(self.options, self.tables) && state.monitor.has_lidar;
   if (contest.empty() && !searchable && (measurements.has_scan() || measurements.has_markers()))
@@ -101,23 +101,26 @@ absl::Status Localizer::Track(const Observation& observation, Stages* stages) {
   if (state.region) state.region = Grown(*state.region, movement.moved);
   if (auto& pose = state.estimate.map_from_base) pose = *pose * movement.moved;
 
-  const UpdateInput input{self.tables,  {self.options, self.tables.free_space(), self.executor},
-                          movement,     measurements,
-                          self.aligner, searchable};
+  const UpdateInput input{
+      self.tables,        {self.options, self.tables.free_space(), self.executor},
+      movement,           measurements,
+      self.aligner,       searchable,
+      contest.crowd_share};
   const Random random = self.NextRandom();
   contest.CreditPast(movement.Extent());
   for (size_t i = 0; i < contest.hypotheses.size(); ++i) {
     contest.hypotheses[i].Advance(input, random.Fork(i), i == 0 ? stages : nullptr);
   }
   contest.CreditMarkers(measurements);
-  contest.Settle();
   state.monitor.Observe(input, contest);
 
   state.estimate.stamp_s = observation.stamp_s;
   state.estimate.diagnostics.odometry_jumped = movement.source == Movement::Source::kJumped;
   state.estimate.diagnostics.searched = self.needs_search =
       searchable && measurements.has_scan() && state.monitor.SearchIsDue(contest);
-  if (!self.needs_search) self.Report();
+  if (self.needs_search) return absl::OkStatus();
+  contest.Settle();
+  self.Report();
   return absl::OkStatus();
 }
 
@@ -126,13 +129,19 @@ bool Localizer::NeedsSearch() const { return impl_->needs_search; }
 void Localizer::Search() {
   Impl& self = *impl_;
   Contest& contest = self.state.contest;
-  const std::vector<Place> places = FindPlaces(self.tables.walls(), self.tables.search_grid(),
-                                               {.beams = self.measurements.distinct_beams(),
-                                                .points = self.measurements.points(),
-                                                .region = self.state.region,
-                                                .max_misfit = contest.MisfitToBeat(),
-                                                .budget = self.options.recovery().search_budget()});
-  contest.Admit(places, self.options, self.NextRandom());
+  const auto search = [&](const std::optional<Region>& region, bool nearby) {
+    const size_t budget = self.options.recovery().search_budget();
+    const std::vector<Place> places = FindPlaces(self.tables.walls(), self.tables.search_grid(),
+                                                 {.beams = self.measurements.distinct_beams(),
+                                                  .points = self.measurements.points(),
+                                                  .region = region,
+                                                  .max_misfit = contest.MisfitToBeat(nearby),
+                                                  .budget = nearby ? budget / 10 : budget});
+    contest.Admit(places, nearby, self.options, self.NextRandom());
+  };
+  // Wheels slip far more often than robots are carried.
+  if (!contest.IsOpen()) search(Surroundings(contest.leader().map_from_base), /*nearby=*/true);
+  if (self.state.monitor.SearchIsDue(contest)) search(self.state.region, /*nearby=*/false);
   self.state.monitor.Searched(contest);
   self.needs_search = false;
   self.Report();

@@ -33,7 +33,7 @@ void Visit(auto& io, Is<Covariance> auto& v) { io(v.xx, v.xy, v.x_yaw, v.yy, v.y
 void Visit(auto& io, Is<GaussianPose> auto& v) { io(v.mean, v.covariance); }
 void Visit(auto& io, Is<Region> auto& v) { io(v.min, v.max, v.yaw_rad, v.yaw_tolerance_rad); }
 void Visit(auto& io, Is<Fit> auto& v) {
-  io(v.count, v.hit, v.blocked, v.through_wall, v.unmapped, v.misfit);
+  io(v.count, v.hit, v.blocked, v.through_wall, v.unmapped, v.misfit, v.independent_count);
 }
 void Visit(auto& io, Is<ParticleFilter::State> auto& v) {
   io(v.particles.origin, v.averages.slow, v.averages.fast, v.updates_since_resampling);
@@ -47,7 +47,7 @@ void Visit(auto& io, Is<Hypothesis> auto& v) {
 }
 void Visit(auto& io, Is<LocalizerState> auto& v) {
   io(v.odometer.stamp_s, v.region, v.contest.established, v.contest.shock_left, v.contest.record,
-     v.monitor.usual_swing, v.contest.overflowed);
+     v.contest.crowd_share, v.monitor.usual_swing, v.contest.overflowed);
   io(v.monitor.usual_misfit, v.monitor.blind_m, v.monitor.blind_s, v.monitor.search_wait,
      v.monitor.search_interval, v.monitor.found_before, v.monitor.has_lidar);
   io(v.estimate.stamp_s, v.estimate.map_from_base, v.estimate.covariance);

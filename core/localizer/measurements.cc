@@ -5,6 +5,8 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/lanes.h"
+#include "core/base/tune.h"
+#include "core/search/alignment_cost.h"
 #include "core/search/box_costs.h"
 #include "core/sensor/beam_model.h"
 #include "fleetloc/v1/options.pb.h"
@@ -35,14 +37,31 @@ void Measurements::Configure(const Executor& executor) {
   field_ = needed ? map_.FieldFor(EndPointDensity::From(options_.scan()), executor) : nullptr;
 }
 
-void Measurements::Assign(const Observation& observation, const Twist& velocity) {
+void Measurements::Assign(const Observation& observation, const Twist& velocity,
+                          float crowd_share) {
+  static TUNE(kCrowdR, 7);
+  static TUNE(kCrowdMin, 0.08);
+  static TUNE(kCrowdMax, 2);
   beams_.Assign(observation.scans, velocity,
-                {options_.scan().min_range_m(), options_.scan().max_range_m()});
+                {options_.scan().min_range_m(), options_.scan().max_range_m(),
+                 std::clamp<double>((crowd_share - kCrowdMin) * kCrowdR, 0, kCrowdMax)});
   beams_.SelectDistinct(kMaxSearchPoints, distinct_beams_);
   sightings_ = observation.sightings;
   std::erase_if(sightings_,
                 [&](const Sighting& sighting) { return !map_.landmarks().Knows(sighting); });
   zone_detections_ = observation.zone_detections;
+}
+
+float Measurements::ShareInOpen(const Pose& map_from_base) const {
+  const WeightedPoints p = points();
+  std::vector<float> marks(p.weights.size());
+  MarkPointsInOpen(map_.walls(), p, map_from_base, 0.12, 0.01, marks.data());
+  int open = 0, all = 0;
+  for (size_t i = 0; i < marks.size(); ++i) {
+    all += p.weights[i] > 0;
+    open += marks[i] > 0 && p.x_m[i] * p.x_m[i] + p.y_m[i] * p.y_m[i] < 9;
+  }
+  return 1.0F * open / all;
 }
 
 std::vector<Beam> Measurements::BeamsToShow() const {

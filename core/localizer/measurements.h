@@ -27,7 +27,8 @@ class Measurements final : public Likelihood {
   // Call it whenever the options have changed.
   void Configure(const Executor& executor);
 
-  void Assign(const Observation& observation, const Twist& velocity);
+  void Assign(const Observation& observation, const Twist& velocity, float crowd_share);
+  float ShareInOpen(const Pose& map_from_base) const;
 
   // Chooses the beams that will weigh `particles`.
   void SelectBeams(PoseSpan particles);

@@ -10,8 +10,12 @@ namespace {
 
 TUNE(kShockRise, 0.07);
 TUNE(kShockSwings, 4);
+TUNE(kCrowdUp, 0.1);
+TUNE(kCrowdDown, 0.02);
+TUNE(kLurchRise, 0.04);
+TUNE(kShockSuspect, 0.06);
 TUNE(kShockExtent, 1.5);
-TUNE(kSuspectMisfit, 0.17);
+TUNE(kSuspectMisfit, 0.14);
 TUNE(kGoodMisfit, 0.2);
 TUNE(kGoodContradicted, 0.08);
 TUNE(kGoodHits, 0.3);
@@ -57,17 +61,25 @@ void Monitor::Observe(const UpdateInput& input, Contest& contest) {
 
   const Fit& fit = contest.leader().fit;
   if (fit.hit >= kFewestHits) blind_m = blind_s = 0;
-  if (fit.misfit > usual_misfit + kShockRise + kShockSwings * usual_swing) {
-    if (contest.shock_left == 0) search_wait = search_interval = 0;
+  const float misfit = contest.Misfit(fit);
+  const float open = measurements.ShareInOpen(contest.leader().map_from_base.mean);
+  contest.crowd_share =
+      std::lerp(contest.crowd_share, open, open > contest.crowd_share ? kCrowdUp : kCrowdDown);
+  const bool lurched = contest.leader().lurched && misfit > usual_misfit + kLurchRise;
+  if (lurched || misfit > usual_misfit + kShockRise + kShockSwings * usual_swing) {
+    if (contest.shock_left == 0) search_interval = 0;
+    search_wait = 0;
     contest.shock_left = kShockExtent;
   }
-  usual_swing = std::lerp(usual_swing, std::min(0.1F, std::abs(fit.misfit - usual_misfit)), 0.05F);
-  usual_misfit = std::lerp(usual_misfit, fit.misfit, 0.4F);
+  usual_swing = std::lerp(usual_swing, std::min(0.1F, std::abs(misfit - usual_misfit)), 0.05F);
+  usual_misfit = std::lerp(usual_misfit, misfit, 0.4F);
 }
 
 bool Monitor::SearchIsDue(const Contest& contest) const {
   if (search_wait > 0) return false;
-  return contest.empty() || contest.overflowed || contest.leader().fit.misfit > kSuspectMisfit;
+  return contest.empty() || contest.overflowed ||
+         contest.Misfit(contest.leader().fit) >
+             (contest.shock_left > 0 || contest.record < 10 ? kShockSuspect : kSuspectMisfit);
 }
 
 void Monitor::Searched(const Contest& contest) {
@@ -75,7 +87,7 @@ void Monitor::Searched(const Contest& contest) {
       std::clamp<double>(2 * search_interval, kFirstInterval,
                          contest.established ? kLongestInterval : kLongestLostInterval);
   search_wait = search_interval;
-  if (!contest.empty()) usual_misfit = contest.leader().fit.misfit;
+  if (!contest.empty()) usual_misfit = contest.Misfit(contest.leader().fit);
 }
 
 State Monitor::Judge(Contest& contest) {

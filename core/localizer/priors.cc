@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "core/base/tune.h"
 
 namespace fleetloc {
 namespace {
@@ -61,6 +62,17 @@ Hypothesis ScatteredHypothesis(const FreeSpace& free_space, const std::optional<
   particles.Resize(CountRange::From(options).max);
   for (size_t i = 0; i < particles.size; ++i) particles.Set(i, free_space.Sample(random, region));
   return Hypothesis(ParticleFilter(std::move(particles)));
+}
+
+Region Surroundings(const GaussianPose& believed) {
+  static TUNE(kSlipM, 1);
+  static TUNE(kSlipRad, 1);
+  const Pose& pose = believed.mean;
+  const double reach_m = kSlipM + 3 * LargestSigma(believed.covariance);
+  return {{pose.x_m - reach_m, pose.y_m - reach_m},
+          {pose.x_m + reach_m, pose.y_m + reach_m},
+          pose.yaw_rad,
+          kSlipRad};
 }
 
 Region Grown(Region region, const Pose& moved) {

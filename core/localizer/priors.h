@@ -16,6 +16,9 @@ Hypothesis InitialHypothesis(GaussianPose gaussian, const v1::Options& options, 
 Hypothesis ScatteredHypothesis(const FreeSpace& free_space, const std::optional<Region>& region,
                                const v1::Options& options, Random random);
 
+// Where a robot may be whose wheels have slipped.
+Region Surroundings(const GaussianPose& believed);
+
 // Where a robot that was in `region` can be after `moved`.
 Region Grown(Region region, const Pose& moved);
 

@@ -69,6 +69,20 @@ void UpdateEstimate(LocalizerState& state, const MapTables& map, const v1::Optio
   Contest& contest = state.contest;
   estimate.state = state.monitor.Judge(contest);
   if (estimate.state == State::kTracking) state.region.reset();
+
+#ifdef FLEETLOC_TUNE
+  if (static bool dbg = getenv("TRACE"); dbg && !contest.empty()) {
+    printf("[cr %.2f mf %.2f n%2d rec %4.1f sh %.1f ov%d e%d", contest.crowd_share,
+           contest.leader().fit.misfit, contest.leader().fit.count, contest.record,
+           contest.shock_left, contest.overflowed, contest.established);
+    if (contest.hypotheses.size() > 1) {
+      auto& h = contest.hypotheses[1];
+      printf(" 2nd mf %.2f past %5.1f d %.1f", h.fit.misfit, h.past_log_weight,
+             Distance(h.map_from_base.mean, contest.leader().map_from_base.mean));
+    }
+    printf("] ");
+  }
+#endif
   UpdateDiagnostics(contest, estimate.diagnostics);
   estimate.map_fit = 0;
 

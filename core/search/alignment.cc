@@ -23,11 +23,11 @@ TUNE(kIndependentPoints, 50);
 TUNE(kPointSigmaUnits, 0.7);
 // A point stops pulling at about this distance from a wall. The first steps reach further.
 TUNE(kScaleUnits, 2);
-TUNE(kFirstScaleUnits, 4);
+TUNE(kFirstScaleUnits, 3);
 constexpr int kMaxIterations = 10;
 TUNE(kConverged, 0.02);
 // Of the Student's t prior.
-TUNE(kPriorFreedom, 4);
+TUNE(kPriorFreedom, 7);
 
 // A direction with under this share of the strongest one's information is tested by a probe.
 TUNE(kWeakShare, 0.3);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/lanes.h"
+#include "core/base/tune.h"
 #include "core/sensor/scan_projection.h"
 
 namespace fleetloc {
@@ -40,6 +41,16 @@ void BeamSet::Assign(std::span<const Scan> scans, const Twist& velocity, const L
                  &ranges_m_[first], &max_ranges_m_[first], &weights_[first]});
     first += PaddedSize(scan.ranges_m.size());
   }
+  crowd_range_m_ = limits.crowd_range_m;
+  if (crowd_range_m_ == 0) return;
+  for (size_t i = 0; i < size; ++i) weights_[i] *= Trust(ranges_m_[i]);
+}
+
+float BeamSet::Trust(float range_m) const {
+  static TUNE(kLeastTrust, 0.15);
+  static TUNE(kPow, 4);
+  const float x = std::pow(range_m / crowd_range_m_, kPow);
+  return (x + kLeastTrust) / (x + 1);
 }
 
 void BeamSet::SelectEvenly(size_t max_count, bool returns_only, std::vector<Beam>& selected) const {
@@ -65,6 +76,7 @@ bool BeamSet::IsSpike(size_t i) const {
 
 void BeamSet::SelectDistinct(size_t max_count, std::vector<Beam>& selected) const {
   selected.clear();
+  float owed = 0.5F;
   float last_x_m = INFINITY;
   float last_y_m = INFINITY;
   for (size_t i = 0; i < weights_.size(); ++i) {
@@ -72,7 +84,19 @@ void BeamSet::SelectDistinct(size_t max_count, std::vector<Beam>& selected) cons
     const float dy = end_y_m_[i] - last_y_m;
     if (dx * dx + dy * dy < kDistinctSpacingM * kDistinctSpacingM) continue;
     if (weights_[i] == 0 || IsSpike(i)) continue;
+    static TUNE(kThin, 1);
+    if (crowd_range_m_ > 0 && (owed += std::pow(Trust(ranges_m_[i]), kThin)) < 1) {
+      last_x_m = end_x_m_[i];
+      last_y_m = end_y_m_[i];
+      continue;
+    }
+    owed -= crowd_range_m_ > 0;
     selected.push_back(At(i));
+    static TUNE(kIndepM, 1);
+    static TUNE(kIndepT, 0.5);
+    selected.back().independence =
+        std::min(1.0F, std::sqrt(dx * dx + dy * dy) / kIndepM) *
+        (crowd_range_m_ > 0 ? std::pow(Trust(ranges_m_[i]), kIndepT) : 1);
     last_x_m = end_x_m_[i];
     last_y_m = end_y_m_[i];
   }

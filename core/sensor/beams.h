@@ -18,6 +18,8 @@ struct Beam {
   // A beam without a return has its sensor's maximum.
   float range_m = 0;
   float max_range_m = 0;
+  // From 0 to 1: how much it tells that its neighbour does not.
+  float independence = 1;
 
   bool returned() const { return range_m < max_range_m; }
 };
@@ -35,6 +37,8 @@ class BeamSet {
   struct Limits {
     double min_range_m = 0;
     double max_range_m = 0;
+    // Returns nearer than about this are likely to be of people, and count for less.
+    double crowd_range_m = 0;
   };
 
   // `velocity` is the base's during the sweep. Allocates only to grow.
@@ -57,6 +61,7 @@ class BeamSet {
     return {start_x_m_[i], start_y_m_[i], end_x_m_[i], end_y_m_[i], ranges_m_[i], max_ranges_m_[i]};
   }
   bool IsSpike(size_t i) const;
+  float Trust(float range_m) const;
 
   std::vector<float> start_x_m_;
   std::vector<float> start_y_m_;
@@ -66,6 +71,7 @@ class BeamSet {
   std::vector<float> ranges_m_;
   std::vector<float> max_ranges_m_;
   std::vector<float> weights_;
+  float crowd_range_m_ = 0;
 };
 
 // Keeps at most `max_count` beams, evenly spread.

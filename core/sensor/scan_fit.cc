@@ -26,6 +26,9 @@ TUNE(kTolPerM, 0.005);
 TUNE(kEvidencePerBeam, 6);
 TUNE(kEvidencePerScan, 70);
 
+TUNE(kCrowdDiscount, 0.2);
+TUNE(kCrowdRoom, 2);
+
 struct Verdict {
   BeamClass beam_class;
   float penalty;
@@ -48,7 +51,8 @@ Verdict Judge(const DistanceField& walls, const RayBatch& rays, size_t i, float 
                                        tolerance * tolerance);
   if (on_wall) {
     if (passed) return {BeamClass::kThroughWall, kPassedToWallPenalty};
-    return {BeamClass::kHit, kBlockedPenalty * miss_sq / 2};
+    return {BeamClass::kHit,
+            kBlockedPenalty * std::max(0.0F, miss_sq - 1 / (tolerance * tolerance)) / 2};
   }
   // Near misses are as often the map's fault as the pose's.
   const float certainty = std::min(1.0F, 0.25F + miss_sq / 4);
@@ -64,8 +68,13 @@ Verdict Judge(const DistanceField& walls, const RayBatch& rays, size_t i, float 
 
 }  // namespace
 
+float MisfitInCrowd(const Fit& fit, float crowd_share) {
+  return std::max(0.0F,
+                  fit.misfit - kCrowdDiscount * std::min(fit.blocked, kCrowdRoom * crowd_share));
+}
+
 double Evidence(const Fit& fit) {
-  return std::min<double>(kEvidencePerBeam * fit.count, kEvidencePerScan);
+  return std::min<double>(kEvidencePerBeam * fit.independent_count, kEvidencePerScan);
 }
 
 HitTolerance AlignedTolerance(const DistanceField& walls) {
@@ -81,6 +90,7 @@ Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose&
   const float sin = std::sin(cells.yaw_rad);
   int counts[4] = {};
   float penalties = 0;
+  float independent_count = 0;
 
   RayBatch rays;
   rays.pass_specks = true;
@@ -104,6 +114,7 @@ Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose&
                                     tolerance.constant_m * cells_per_m + tolerance.per_m * range);
       ++counts[static_cast<int>(verdict.beam_class)];
       penalties += verdict.penalty;
+      independent_count += beam.independence;
       if (classified == nullptr) continue;
       const float open = rays.length[i] / range;
       classified->push_back({{beam.end_x_m, beam.end_y_m},
@@ -115,8 +126,13 @@ Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose&
 
   const float each = 1.0F / beams.size();
   const auto share = [&](BeamClass of) { return counts[static_cast<int>(of)] * each; };
-  return {static_cast<int>(beams.size()), share(BeamClass::kHit),      share(BeamClass::kBlocked),
-          share(BeamClass::kThroughWall), share(BeamClass::kUnmapped), penalties * each};
+  return {static_cast<int>(beams.size()),
+          share(BeamClass::kHit),
+          share(BeamClass::kBlocked),
+          share(BeamClass::kThroughWall),
+          share(BeamClass::kUnmapped),
+          penalties * each,
+          independent_count};
 }
 
 }  // namespace fleetloc

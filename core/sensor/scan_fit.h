@@ -20,7 +20,13 @@ struct Fit {
   // The mean penalty, from 0 (every beam ends on a wall) to 1 (every beam passes through one). A
   // penalty is a negative log-likelihood, scaled.
   float misfit = 0;
+  // How many independent beams they are worth.
+  float independent_count = 0;
 };
+
+// The misfit of a robot that is known to have about `crowd_share` of its view blocked: up to that,
+// blocked beams say next to nothing against its pose.
+float MisfitInCrowd(const Fit& fit, float crowd_share);
 
 // What turns a difference in this scan's misfit into a log-likelihood ratio.
 double Evidence(const Fit& fit);
