@@ -59,7 +59,7 @@ std::vector<Experiment> DoorExperiments(const Scenario& scenario) {
 }
 
 std::vector<Experiment> HallwayExperiments(const Scenario& scenario) {
-  Experiment experiment = UnknownStart(scenario, /*updates=*/88, scenario.textbook_options);
+  Experiment experiment = UnknownStart(scenario, /*updates=*/84, scenario.textbook_options);
   experiment.look_alikes = [](const Pose& truth) -> std::vector<Pose> {
     // Further on, the last of them leaves the hallway.
     if (truth.x_m > 15) return {};
@@ -76,6 +76,12 @@ std::vector<Experiment> BeaconExperiments(const Scenario& scenario) {
 std::vector<Experiment> RingExperiments(const Scenario& scenario) {
   Experiment global =
       UnknownStart(scenario, /*updates=*/300, WithoutRecovery(scenario.textbook_options));
+  // Every other run starts from the twin, so that a filter gains nothing by favouring one side.
+  global.script = [either = global.script](uint64_t seed) {
+    Script script = either(seed);
+    if (seed % 2 == 0) script.start = RingTwinOf(script.start);
+    return script;
+  };
   global.look_alikes = [&scenario](Pose truth) -> std::vector<Pose> {
     const LidarConfig& lidar = scenario.robot.lidars.front();
     const Pose twin = RingTwinOf(truth);
@@ -115,10 +121,13 @@ std::vector<Experiment> OfficeExperiments(const Scenario& scenario) {
   many_particles.mutable_particles()->set_max_count(20000);
 
   Experiment kidnap = KidnapAlongTour(scenario, /*updates_before=*/43, /*updates_after=*/70);
-  kidnap.script = [anywhere = kidnap.script](uint64_t seed) {
-    constexpr Pose kNorthRoom{12.9, 12.6, 0};
+  kidnap.script = [&scenario, anywhere = kidnap.script](uint64_t seed) {
+    constexpr Region kNorthRoom{{7.6, 8.3}, {17.7, 14}};
     Script script = anywhere(seed);
-    script.carried_to = kNorthRoom;
+    Random random(seed);
+    do {
+      script.carried_to = RandomFreePose(scenario.world, random);
+    } while (!kNorthRoom.Contains(*script.carried_to));
     return script;
   };
   return {tracking, UnknownStart(scenario, /*updates=*/60, many_particles), kidnap};

@@ -128,8 +128,8 @@ Scenario RingScenario() {
                           .missing_share = 0,
                           .random_share = 0};
   v1::Options options = PlainFilter(2000);
-  options.mutable_motion()->set_speed_sigma_m_s(0.3);
-  options.mutable_motion()->set_turn_rate_sigma_rad_s(0.3);
+  options.mutable_motion()->set_speed_sigma_m_s(1);
+  options.mutable_motion()->set_turn_rate_sigma_rad_s(0.4);
   v1::ScanOptions& scan = *options.mutable_scan();
   scan.set_model(v1::ScanOptions::MODEL_BEAM);
   scan.set_sigma_hit_m(2);

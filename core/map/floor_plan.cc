@@ -148,7 +148,13 @@ double IndexedFloorPlan::CastRay(const Point& start, const Point& direction,
                                  double max_range_m) const {
   // Keeps a wall on its box's edge from being lost to rounding.
   constexpr double kSlackM = 1e-6;
+  // So few walls are quicker to try than to look up.
+  constexpr size_t kFewWalls = 24;
   double range_m = max_range_m;
+  if (walls_.size() <= kFewWalls) {
+    for (const Wall& wall : walls_) range_m = ShortenedBy(wall, start, direction, range_m);
+    return range_m;
+  }
   wall_tree_.Query(
       start,
       [&](const Point& min, const Point& max) {
