@@ -14,9 +14,9 @@
 #include "client/cli/server_flags.h"
 #include "client/formats/log/log_reader.h"
 #include "client/replay/replayer.h"
-#include "client/sdk/state_name.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
+#include "proto/state_name.h"
 
 namespace fleetloc::cli {
 namespace {
@@ -62,17 +62,14 @@ absl::Status PlayToEnd(replay::Replayer& replayer, const formats::LogReader& log
                        ReplayResults& results) {
   ProgressBar progress;
   const std::stop_token interrupted = Interrupted();
-  while (!interrupted.stop_requested()) {
-    FLEETLOC_ASSIGN_OR_RETURN(const bool more, replayer.Step());
-    if (!more) return absl::OkStatus();
-    FLEETLOC_RETURN_IF_ERROR(results.Add(replayer.row()));
+  return replayer.Run([&](const replay::Row& row) {
+    FLEETLOC_RETURN_IF_ERROR(results.Add(row));
     if (progress.due()) {
       progress.Draw(log.progress(),
-                    absl::StrCat(results.rows(), " scans, ",
-                                 client::StateName(replayer.row().estimate.state())));
+                    absl::StrCat(results.rows(), " scans, ", StateName(row.estimate.state())));
     }
-  }
-  return absl::CancelledError("interrupted");
+    return interrupted.stop_requested() ? absl::CancelledError("interrupted") : absl::OkStatus();
+  });
 }
 
 absl::Status RunReplay(const ReplayFlags& flags) {

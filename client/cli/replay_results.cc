@@ -8,9 +8,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/formats/io/input.h"
-#include "client/sdk/state_name.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
+#include "proto/state_name.h"
 
 namespace fleetloc::cli {
 namespace {
@@ -85,7 +85,7 @@ std::vector<Figure> ReplayResults::Figures() const {
   for (const v1::State state : {v1::STATE_TRACKING, v1::STATE_ODOMETRY_ONLY, v1::STATE_AMBIGUOUS,
                                 v1::STATE_SEARCHING, v1::STATE_LOST}) {
     if (rows_in_state_[state] == 0 && state != v1::STATE_TRACKING && !flags_.json) continue;
-    const std::string name = client::StateName(state);
+    const std::string name = StateName(state);
     std::string label = absl::StrReplaceAll(name, {{"_", " "}});
     label[0] = absl::ascii_toupper(label[0]);
     figures.push_back({name + "_percent", label, 100.0 * rows_in_state_[state] / rows_, "%", 1});

@@ -38,6 +38,11 @@ absl::StatusOr<ServedMap> ServeMapFlag(const Service& service, const std::string
                        path.extension() == ".yaml" || path.has_parent_path();
   if (!service.embedded && !is_file) return ServedMap{file_or_name};
   FLEETLOC_ASSIGN_OR_RETURN(v1::Map map, ReadMapAloud(path));
+  // A new server has no map that a digest could find.
+  if (service.embedded) {
+    FLEETLOC_RETURN_IF_ERROR(service.client.LoadMap("map", map).status());
+    return ServedMap{"map", std::move(map)};
+  }
   FLEETLOC_ASSIGN_OR_RETURN(std::string name, ServeMap(service.client, "map", map));
   return ServedMap{std::move(name), std::move(map)};
 }

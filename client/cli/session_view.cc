@@ -6,9 +6,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/console.h"
-#include "client/sdk/state_name.h"
 #include "core/options/options.h"
 #include "proto/convert.h"
+#include "proto/state_name.h"
 
 namespace fleetloc::cli {
 namespace {
@@ -35,7 +35,7 @@ void PrintSessions(const google::protobuf::RepeatedPtrField<v1::SessionSummary>&
   Table table = {{"SESSION", "MAP", "STATE", "POSE", "SIGMA", "FIT", "IDLE"}};
   for (const v1::SessionSummary& summary : sessions) {
     const v1::Estimate& estimate = summary.estimate();
-    table.push_back({summary.session(), summary.map(), client::StateName(estimate.state()),
+    table.push_back({summary.session(), summary.map(), StateName(estimate.state()),
                      PoseText(estimate), SigmaText(estimate), PercentText(estimate.map_fit()),
                      IdleText(summary)});
   }
@@ -46,7 +46,7 @@ void PrintSession(const v1::GetSessionResponse& session, const v1::Belief& belie
   const v1::Estimate& estimate = belief.estimate();
   Table table = {{"Session", session.summary().session()},
                  {"Map", belief.map()},
-                 {"State", client::StateName(estimate.state())},
+                 {"State", StateName(estimate.state())},
                  {"Pose", PoseText(estimate)},
                  {"Sigma", SigmaText(estimate)},
                  {"Map fit", PercentText(estimate.map_fit())},
@@ -70,7 +70,7 @@ void PrintSession(const v1::GetSessionResponse& session, const v1::Belief& belie
 void PrintBeliefLine(const v1::Belief& belief) {
   const v1::Estimate& estimate = belief.estimate();
   std::cout << absl::StreamFormat("%14.3f  %-13s  %-24s  sigma %s  fit %5s  clusters %d\n",
-                                  estimate.stamp_s(), client::StateName(estimate.state()),
+                                  estimate.stamp_s(), StateName(estimate.state()),
                                   PoseText(estimate), SigmaText(estimate),
                                   PercentText(estimate.map_fit()), belief.clusters_size());
 }

@@ -59,35 +59,45 @@ absl::StatusOr<Replayer> Replayer::Start(const client::Client& client, Setup set
 
   Replayer replayer(std::move(session), std::move(setup), log);
   replayer.recorded_map_ = first.reset().map();
-  replayer.holding_ = !first.has_reset();
   replayer.request_ = std::move(first);
+  if (replayer.request_.has_reset()) FLEETLOC_RETURN_IF_ERROR(replayer.Advance());
   return replayer;
 }
 
-absl::StatusOr<bool> Replayer::Step() {
-  while (true) {
-    if (!std::exchange(holding_, false)) {
-      FLEETLOC_ASSIGN_OR_RETURN(const bool more, log_->Next(request_));
-      if (!more) return false;
-    }
+absl::Status Replayer::Run(const std::function<absl::Status(const Row&)>& on_row) {
+  absl::Status status;
+  const auto next_update = [&](absl::StatusOr<v1::UpdateResponse>& outcome) {
+    status = MakeRow(outcome);
+    if (status.ok()) status = on_row(row_);
+    if (status.ok()) status = Advance();
+    return status.ok() && !ended_ && request_.has_update() ? request_.mutable_update() : nullptr;
+  };
+  while (status.ok() && !ended_) {
     if (request_.has_update()) {
-      FLEETLOC_RETURN_IF_ERROR(Update(*request_.mutable_update()));
-      return true;
+      session_.UpdateInTurn(*request_.mutable_update(), next_update);
+    } else {
+      FLEETLOC_RETURN_IF_ERROR(Command());
+      status = Advance();
     }
-    FLEETLOC_RETURN_IF_ERROR(Command());
   }
+  return status;
 }
 
-absl::Status Replayer::Update(v1::UpdateRequest& update) {
-  absl::StatusOr<v1::UpdateResponse> response = session_.Update(update);
-  row_.odom_from_base = FiniteOdometry(update);
-  row_.refusal = response.status();
-  if (response.ok()) {
-    row_.estimate.Swap(response->mutable_estimate());
-  } else if (absl::IsInvalidArgument(response.status())) {
-    CarryAlong(update.stamp_s(), row_.odom_from_base, row_.estimate);
+absl::Status Replayer::Advance() {
+  FLEETLOC_ASSIGN_OR_RETURN(const bool more, log_->Next(request_));
+  ended_ = !more;
+  return absl::OkStatus();
+}
+
+absl::Status Replayer::MakeRow(absl::StatusOr<v1::UpdateResponse>& outcome) {
+  row_.odom_from_base = FiniteOdometry(request_.update());
+  row_.refusal = outcome.status();
+  if (outcome.ok()) {
+    row_.estimate.Swap(outcome->mutable_estimate());
+  } else if (absl::IsInvalidArgument(outcome.status())) {
+    CarryAlong(request_.update().stamp_s(), row_.odom_from_base, row_.estimate);
   } else {
-    return response.status();
+    return outcome.status();
   }
   return absl::OkStatus();
 }

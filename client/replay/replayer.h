@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -40,24 +41,23 @@ class Replayer {
   static absl::StatusOr<Replayer> Start(const client::Client& client, Setup setup,
                                         formats::LogReader& log);
 
-  // Goes on to the next update, or returns false at the end of the log. A malformed update costs
-  // only itself; any other error ends the replay.
-  absl::StatusOr<bool> Step();
-
-  const Row& row() const { return row_; }
+  // Calls `on_row` for each update, on any thread but one at a time. A malformed update costs only
+  // itself; any other error, or one from `on_row`, ends the replay.
+  absl::Status Run(const std::function<absl::Status(const Row&)>& on_row);
 
  private:
   Replayer(client::Session session, Setup setup, formats::LogReader& log);
 
-  absl::Status Update(v1::UpdateRequest& update);
+  absl::Status Advance();
+  absl::Status MakeRow(absl::StatusOr<v1::UpdateResponse>& outcome);
   absl::Status Command();
 
   client::Session session_;
   Setup setup_;
   formats::LogReader* log_;
+  // The next to send, unless the log has ended.
   v1::RecordedRequest request_;
-  // Whether `request_` was read and not yet sent.
-  bool holding_ = false;
+  bool ended_ = false;
   std::string recorded_map_;
   Row row_;
 };

@@ -8,9 +8,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/formats/log/tum.h"
-#include "client/sdk/state_name.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
+#include "proto/state_name.h"
 
 namespace fleetloc::replay {
 namespace {
@@ -19,7 +19,7 @@ constexpr char kCsvHeader[] =
     "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles\n";
 
 std::string CsvLine(const v1::Estimate& estimate) {
-  const std::string state = client::StateName(estimate.state());
+  const std::string state = StateName(estimate.state());
   if (!estimate.has_pose())
     return absl::StrFormat("%.6f,,,,%s,,,,,,,\n", estimate.stamp_s(), state);
   const v1::Pose& pose = estimate.pose();

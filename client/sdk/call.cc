@@ -32,16 +32,17 @@ bool IsTransient(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsUnknown(status) || absl::IsDeadlineExceeded(status);
 }
 
+Call::Context::Context(const Call& call) : cancel_(call.client_.stop_, [this] { TryCancel(); }) {
+  if (!call.endless_) set_deadline(std::chrono::system_clock::now() + call.patience_.deadline);
+  const std::string& authorization = call.client_.authorization_;
+  if (!authorization.empty()) AddMetadata("authorization", authorization);
+  if (call.session_.empty()) return;
+  // An overlong name is for the server to refuse, with a better message than gRPC's.
+  AddMetadata("fleetloc-session", PercentEncode(call.session_.substr(0, 1024)));
+}
+
 absl::Status Call::Attempt(absl::FunctionRef<grpc::Status(grpc::ClientContext&)> attempt) const {
-  grpc::ClientContext context;
-  if (!endless_) context.set_deadline(std::chrono::system_clock::now() + patience_.deadline);
-  if (!client_.authorization_.empty()) context.AddMetadata("authorization", client_.authorization_);
-  // Any part of the name routes as well as all of it, and an overlong one is the server's to
-  // refuse.
-  if (!session_.empty()) {
-    context.AddMetadata("fleetloc-session", PercentEncode(session_.substr(0, 1024)));
-  }
-  const std::stop_callback cancel(client_.stop_, [&] { context.TryCancel(); });
+  Context context(*this);
   const grpc::Status status = attempt(context);
   // The two libraries number their codes alike.
   const auto code = static_cast<absl::StatusCode>(status.error_code());

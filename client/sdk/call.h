@@ -1,8 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -30,6 +32,15 @@ struct Client::Stubs {
 // One call with its metadata, deadline, cancellation and retries.
 class Call {
  public:
+  // What one attempt needs, for as long as it lasts.
+  class Context : public grpc::ClientContext {
+   public:
+    explicit Context(const Call& call);
+
+   private:
+    std::stop_callback<std::function<void()>> cancel_;
+  };
+
   explicit Call(const Client& client, absl::string_view session = {})
       : client_(client), session_(session), patience_(client.patience_) {}
 

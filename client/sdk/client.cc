@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <latch>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -135,6 +137,30 @@ absl::StatusOr<v1::ResetResponse> Client::Reset(const v1::ResetRequest& request)
 
 absl::StatusOr<v1::UpdateResponse> Client::Update(const v1::UpdateRequest& request) const {
   return Call(*this, request.session()).Unary(stubs_->localization, &Localization::Update, request);
+}
+
+void Client::UpdateInTurn(const v1::UpdateRequest& first, const NextUpdate& next) const {
+  const v1::UpdateRequest* request = &first;
+  while (request != nullptr) {
+    // Each reply sends the next update, until one fails or there is no next.
+    absl::StatusOr<v1::UpdateResponse> outcome;
+    std::optional<Call::Context> context;
+    std::latch chain_ended(1);
+    const std::function<void()> send = [&] {
+      stubs_->localization.async()->Update(
+          &context.emplace(Call(*this, request->session())), request, &outcome.emplace(),
+          [&](const grpc::Status& status) {
+            if (status.ok()) request = next(outcome);
+            status.ok() && request != nullptr ? send() : chain_ended.count_down();
+          });
+    };
+    send();
+    chain_ended.wait();
+    if (request == nullptr) return;
+    // An update is safe to repeat, so the usual retries and errors can take over the failed one.
+    outcome = Update(*request);
+    request = next(outcome);
+  }
 }
 
 absl::StatusOr<v1::KidnapResponse> Client::Kidnap(const v1::KidnapRequest& request) const {

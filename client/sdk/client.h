@@ -25,6 +25,10 @@ struct Patience {
 // Whether the error is the link's and not the request's, so that the same call may yet succeed.
 bool IsTransient(const absl::Status& status);
 
+// Takes the outcome of one update and returns the next to send, or null. That request must stay as
+// it is until the function is called again.
+using NextUpdate = std::function<v1::UpdateRequest*(absl::StatusOr<v1::UpdateResponse>& outcome)>;
+
 // Every call of both services, blocking. An error carries the server's code and message. The .proto
 // files say what each call does; a robot will rather use a Session or a Tracker.
 //
@@ -52,6 +56,10 @@ class Client {
 
   absl::StatusOr<v1::ResetResponse> Reset(const v1::ResetRequest& request) const;
   absl::StatusOr<v1::UpdateResponse> Update(const v1::UpdateRequest& request) const;
+  // As Update in a loop, but without a switch of threads for each, which on an embedded server
+  // costs more than localizing. `next` mostly runs on one of gRPC's threads, so it must make no
+  // call.
+  void UpdateInTurn(const v1::UpdateRequest& first, const NextUpdate& next) const;
   // A drill is never repeated, because each one displaces the belief again.
   absl::StatusOr<v1::KidnapResponse> Kidnap(const v1::KidnapRequest& request) const;
   absl::StatusOr<v1::SetOptionsResponse> SetOptions(const v1::SetOptionsRequest& request) const;

@@ -1,12 +1,12 @@
 #include "client/sdk/connection.h"
 
-#include <arpa/inet.h>
+#include <optional>
 
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
+#include "proto/address.h"
 
 namespace fleetloc::client {
 namespace {
@@ -33,18 +33,10 @@ grpc::ChannelArguments RobotLinkArguments() {
 
 }  // namespace
 
-bool IsLoopbackHost(const std::string& host) {
-  in_addr ip{};
-  return host == "localhost" || host == "[::1]" ||
-         (inet_pton(AF_INET, host.c_str(), &ip) == 1 && ntohl(ip.s_addr) >> 24 == 127);
-}
-
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& connection) {
   const std::string& address = connection.address;
-  const size_t colon = address.rfind(':');
-  int port = 0;
-  if (colon == std::string::npos || colon == 0 || absl::StrContains(address, '/') ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 1 || port > 65535) {
+  const std::optional<Address> parsed = Address::Parse(address);
+  if (!parsed || parsed->port == 0) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the server's address is '", address, "'; it must be HOST:PORT, as in 127.0.0.1:50051"));
   }
@@ -56,7 +48,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& con
     return absl::InvalidArgumentError("an insecure connection cannot check a certificate");
   }
 
-  const bool loopback = IsLoopbackHost(address.substr(0, colon));
+  const bool loopback = parsed->IsLoopback();
   grpc::ChannelArguments arguments = RobotLinkArguments();
   // gRPC would send even loopback traffic, which is not encrypted, through $http_proxy.
   if (loopback) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

@@ -24,9 +24,6 @@ struct Connection {
   bool insecure = false;
 };
 
-// For a host as it is written before the port, such as "localhost", "127.0.0.1" or "[::1]".
-bool IsLoopbackHost(const std::string& host);
-
 // A connection of its own, which is made by the first call. It notices a dead link within 4 s and
 // is back about a second after the link is.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& connection);

@@ -15,11 +15,22 @@ absl::StatusOr<Session> Session::Start(Client client, const v1::ResetRequest& re
   return session;
 }
 
-absl::StatusOr<v1::UpdateResponse> Session::Update(v1::UpdateRequest& request) {
+v1::UpdateRequest& Session::Numbered(v1::UpdateRequest& request) {
   request.set_session(name_);
   request.set_epoch(epoch_);
   request.set_sequence(++sequence_);
-  return client_.Update(request);
+  return request;
+}
+
+absl::StatusOr<v1::UpdateResponse> Session::Update(v1::UpdateRequest& request) {
+  return client_.Update(Numbered(request));
+}
+
+void Session::UpdateInTurn(v1::UpdateRequest& first, const NextUpdate& next) {
+  client_.UpdateInTurn(Numbered(first), [&](absl::StatusOr<v1::UpdateResponse>& outcome) {
+    v1::UpdateRequest* request = next(outcome);
+    return request != nullptr ? &Numbered(*request) : nullptr;
+  });
 }
 
 absl::Status Session::Reset(v1::ResetRequest request) {

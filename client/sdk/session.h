@@ -20,6 +20,8 @@ class Session {
   // Fills in the request's session, epoch and sequence number. A retry keeps the number, so the
   // update is applied once however often it is sent.
   absl::StatusOr<v1::UpdateResponse> Update(v1::UpdateRequest& request);
+  // See Client::UpdateInTurn.
+  void UpdateInTurn(v1::UpdateRequest& first, const NextUpdate& next);
 
   // These fill in the session.
   absl::Status Reset(v1::ResetRequest request);
@@ -30,6 +32,8 @@ class Session {
 
  private:
   Session(Client client, std::string name);
+
+  v1::UpdateRequest& Numbered(v1::UpdateRequest& request);
 
   Client client_;
   std::string name_;

@@ -26,6 +26,22 @@ TEST(ClientTest, RepeatsAnUpdateUnderTheSameNumber) {
   EXPECT_THAT(sequences, testing::ElementsAre(1, 1, 1, 1, 2));
 }
 
+TEST(ClientTest, UpdatesInTurnGoOnAfterARetryAndARefusal) {
+  ScriptedServer server;
+  Session session = Must(Session::Start(server.client(), {}));
+  server.FailNext(
+      {grpc::OK, grpc::UNKNOWN, grpc::OK, grpc::INVALID_ARGUMENT, grpc::INVALID_ARGUMENT});
+  v1::UpdateRequest update;
+  std::vector<double> answered;
+  session.UpdateInTurn(update, [&](const absl::StatusOr<v1::UpdateResponse>& outcome) {
+    answered.push_back(outcome.ok() ? outcome->estimate().stamp_s() : -1);
+    update.set_stamp_s(update.stamp_s() + 1);
+    return answered.size() < 5 ? &update : nullptr;
+  });
+  EXPECT_THAT(answered, testing::ElementsAre(0, 1, -1, 3, 4));
+  EXPECT_EQ(server.seen().updates.back().sequence(), 5);
+}
+
 TEST(ClientTest, RepeatsNeitherARefusedCallNorADrill) {
   ScriptedServer server;
   server.FailNext({grpc::INVALID_ARGUMENT, grpc::UNAVAILABLE});
