@@ -30,3 +30,5 @@ if(NOT FLEETLOC_CORE_ONLY)
     fleetloc_add_subdirectories(tests)
   endif()
 endif()
+
+include(cmake/install.cmake)
