@@ -102,25 +102,13 @@ class BagLog final : public LogReader {
   // Returns false if the message cannot be decoded.
   bool Add(const BagMessage& message) {
     const TopicRole role = RoleOf(*message.topic);
-    if (role == TopicRole::kScan) {
-      if (!plan_.Uses(*message.topic)) {
-        NoteUnusedScans({message.topic->name});
-        return true;
-      }
-      std::optional<LaserScan> scan = DecodeLaserScan(message.reader());
-      if (scan) assembler_.AddScan(*std::move(scan), message.arrival_s);
-      return scan.has_value();
+    if (role == TopicRole::kOdometry)
+      return assembler_.AddOdometry(message.reader(), message.arrival_s);
+    if (role != TopicRole::kScan) {
+      return assembler_.AddTf(message.reader(), role == TopicRole::kStaticTf, message.arrival_s);
     }
-    if (role == TopicRole::kOdometry) {
-      const std::optional<StampedTransform> pose = DecodeOdometry(message.reader());
-      if (pose) assembler_.AddOdometry(*pose, message.arrival_s);
-      return pose.has_value();
-    }
-    const std::optional<std::vector<StampedTransform>> transforms = DecodeTf(message.reader());
-    if (!transforms) return false;
-    for (const StampedTransform& transform : *transforms) {
-      assembler_.AddTransform(transform, role == TopicRole::kStaticTf, message.arrival_s);
-    }
+    if (plan_.Uses(*message.topic)) return assembler_.AddScan(message.reader(), message.arrival_s);
+    NoteUnusedScans({message.topic->name});
     return true;
   }
 

@@ -115,9 +115,11 @@ class Survey {
       return in_tf;
     }
     if (odometry_.empty()) {
-      return absl::NotFoundError(
-          absl::StrCat("has no usable odometry: there is no nav_msgs/Odometry topic, and ",
-                       links_.empty() ? "no /tf" : in_tf.message()));
+      const bool has_tf = std::ranges::any_of(
+          links_, [](const auto& link) { return absl::EndsWith(std::get<0>(link.first), "/tf"); });
+      return has_tf ? in_tf
+                    : absl::NotFoundError(
+                          "has no odometry: there is no /tf and no nav_msgs/Odometry topic");
     }
     FLEETLOC_ASSIGN_OR_RETURN(plan.odom_topic, ChooseTopic(NamesOf(odometry_), {"odom"},
                                                            "pass the odometry's as --odom-topic"));
@@ -170,10 +172,9 @@ class Survey {
     for (const auto& [key, transform] : links_) {
       const std::string& topic = std::get<0>(key);
       if (plan.filter_tf_by_namespace && !SharesNamespace(topic, plan.scan_topics)) continue;
-      plan.assembler->AddTransform(transform, absl::EndsWith(topic, "/tf_static"), std::nullopt);
+      plan.assembler->ExpectTransform(transform, absl::EndsWith(topic, "/tf_static"));
     }
-    if (!plan.odom_topic.empty())
-      plan.assembler->AddOdometry(odometry_.at(plan.odom_topic), std::nullopt);
+    if (!plan.odom_topic.empty()) plan.assembler->ExpectOdometry(odometry_.at(plan.odom_topic));
     for (const std::string& topic : plan.scan_topics) {
       FLEETLOC_RETURN_IF_ERROR(plan.assembler->Prepare(scan_frames_.at(topic)));
     }

@@ -39,12 +39,6 @@ std::optional<PgmHeader> ReadPgmHeader(absl::string_view file) {
   return header;
 }
 
-bool IsPngWithRowsInOrder(absl::string_view file) {
-  constexpr size_t kInterlaceOffset = 28;
-  return absl::StartsWith(file, "\x89PNG") && file.size() > kInterlaceOffset &&
-         file[kInterlaceOffset] == 0;
-}
-
 }  // namespace
 
 absl::Status CheckImageSize(uint64_t width, uint64_t height) {
@@ -58,7 +52,7 @@ absl::Status CheckImageSize(uint64_t width, uint64_t height) {
 }
 
 absl::StatusOr<GreyImage> DecodeImage(std::string file) {
-  if (IsPngWithRowsInOrder(file)) return DecodePng(file);
+  if (absl::StartsWith(file, "\x89PNG")) return DecodePng(file);
   const std::optional<PgmHeader> header = ReadPgmHeader(file);
   if (!header) return DecodeWithMagick(file);
 

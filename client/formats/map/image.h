@@ -23,7 +23,7 @@ struct GreyImage {
 
   // Appends a pixel from 16-bit samples, with GraphicsMagick's weights and rounding.
   void AppendColour(uint32_t red, uint32_t green, uint32_t blue) {
-    grey.push_back(static_cast<char>(((306 * red + 601 * green + 117 * blue) >> 10) / 257));
+    grey.push_back(static_cast<char>((299 * red + 587 * green + 114 * blue + 500) / 1000 / 257));
   }
   void AppendAlpha(uint32_t alpha) { transparent.push_back(alpha < 0xFFFF); }
 };
@@ -37,7 +37,6 @@ absl::StatusOr<GreyImage> DecodeImage(std::string file);
 // The parts of DecodeImage.
 absl::Status CheckImageSize(uint64_t width, uint64_t height);
 absl::StatusOr<GreyImage> DecodeWithMagick(absl::string_view file);
-// Not for an interlaced image.
 absl::StatusOr<GreyImage> DecodePng(absl::string_view file);
 
 }  // namespace fleetloc::formats

@@ -17,6 +17,8 @@ namespace {
 
 using ImagePointer = std::unique_ptr<Image, decltype(&DestroyImageList)>;
 
+constexpr uint64_t kMaxMagickPixels = kMaxImagePixels / 2;
+
 // Left to guess, GraphicsMagick also takes scripts and vector formats, which can read other files
 // and start programs.
 const char* RasterFormatOf(absl::string_view file) {
@@ -35,10 +37,15 @@ void StartMagick(ExceptionInfo* exception) {
   InitializeMagickEx(nullptr, MAGICK_OPT_NO_SIGNAL_HANDER, exception);
   SetMagickResourceLimit(ThreadsResource, 1);
   SetMagickResourceLimit(DiskResource, 0);
-  SetMagickResourceLimit(PixelsResource, kMaxImagePixels);
+  SetMagickResourceLimit(PixelsResource, kMaxMagickPixels);
 }
 
 absl::Status Damaged(const ExceptionInfo& exception) {
+  if (exception.severity == ResourceLimitError) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the image is over the limit of ", kMaxMagickPixels,
+                     " pixels for its format; PNG may have twice as many"));
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       "the image cannot be read: ", exception.reason != nullptr ? exception.reason : "no pixels"));
 }

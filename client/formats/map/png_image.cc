@@ -12,7 +12,9 @@ namespace {
 // functions that it jumps out of.
 class PngDecoder {
  public:
-  explicit PngDecoder(absl::string_view file) : rest_(file) { png_set_read_fn(png_, this, Supply); }
+  explicit PngDecoder(absl::string_view file) : file_(file), rest_(file) {
+    png_set_read_fn(png_, this, Supply);
+  }
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
@@ -24,6 +26,13 @@ class PngDecoder {
     image_.height = png_get_image_height(png_, info_);
     status_ = CheckImageSize(image_.width, image_.height);
     if (!status_.ok()) return status_;
+    // Rare kinds: rows that come out of order, and a colour that stands for transparent, for which
+    // GraphicsMagick has rules of its own.
+    if (png_get_interlace_type(png_, info_) != PNG_INTERLACE_NONE ||
+        (png_get_color_type(png_, info_) == PNG_COLOR_TYPE_RGB &&
+         png_get_valid(png_, info_, PNG_INFO_tRNS) != 0)) {
+      return DecodeWithMagick(file_);
+    }
     ReadRows();
     return std::move(image_);
   }
@@ -73,6 +82,7 @@ class PngDecoder {
     }
   }
 
+  absl::string_view file_;
   absl::string_view rest_;
   absl::Status status_;
   GreyImage image_;

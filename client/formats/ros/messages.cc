@@ -1,9 +1,14 @@
 #include "client/formats/ros/messages.h"
 
+#include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include "absl/strings/strip.h"
 #include "client/formats/io/plausible.h"
+#include "core/map/occupancy_grid.h"
+#include "proto/convert.h"
 
 namespace fleetloc::formats {
 namespace {
@@ -11,6 +16,14 @@ namespace {
 // Drivers fill in what they do not know with zero, infinity or NaN.
 float WithinOrZero(float value, float min, float max) {
   return value >= min && value <= max ? value : 0;
+}
+
+// The number that was typed: 0.05F gives 0.05, and not 0.0500000007.
+double AsTyped(float value) {
+  char text[32];
+  double typed = value;
+  std::from_chars(text, std::to_chars(std::begin(text), std::end(text), value).ptr, typed);
+  return typed;
 }
 
 StampedTransform ReadStampedTransform(WireReader& reader) {
@@ -84,6 +97,38 @@ std::optional<StampedTransform> DecodeOdometry(WireReader reader) {
   StampedTransform pose = ReadStampedTransform(reader);
   if (!reader.ok()) return std::nullopt;
   return pose;
+}
+
+std::optional<PoseEstimate> DecodePoseEstimate(WireReader reader) {
+  PoseEstimate estimate = {.header = ReadHeader(reader), .pose = ReadTransform(reader)};
+  // Row by row, for x, y, z, roll, pitch and yaw.
+  std::array<double, 36> matrix{};
+  for (double& value : matrix) value = reader.Read<double>();
+  if (!reader.ok()) return std::nullopt;
+  estimate.covariance = {.xx = matrix[0], .xy = matrix[1], .yy = matrix[7], .yaw_yaw = matrix[35]};
+  return estimate;
+}
+
+std::optional<v1::OccupancyGrid> DecodeOccupancyGrid(WireReader reader) {
+  ReadHeader(reader);
+  ReadTime(reader);  // map_load_time
+  v1::OccupancyGrid grid;
+  grid.set_resolution_m(AsTyped(reader.Read<float>()));
+  grid.set_width(reader.Read<uint32_t>());
+  grid.set_height(reader.Read<uint32_t>());
+  const Transform origin = ReadTransform(reader);
+  const absl::string_view cells = reader.Bytes(reader.Count(1));
+  if (!reader.ok() || !IsPlausible(origin) ||
+      cells.size() != uint64_t{grid.width()} * grid.height()) {
+    return std::nullopt;
+  }
+  *grid.mutable_origin() = ToProto(ToPose(origin));
+  grid.set_cells(cells.data(), cells.size());
+  const auto is_between = [](char cell) {
+    return cell != static_cast<char>(Cell::kFree) && cell != static_cast<char>(Cell::kOccupied);
+  };
+  std::ranges::replace_if(*grid.mutable_cells(), is_between, static_cast<char>(Cell::kUnknown));
+  return grid;
 }
 
 }  // namespace fleetloc::formats

@@ -7,6 +7,7 @@
 #include "absl/strings/string_view.h"
 #include "client/formats/ros/transform.h"
 #include "client/formats/ros/wire_reader.h"
+#include "fleetloc/v1/map.pb.h"
 #include "fleetloc/v1/observation.pb.h"
 
 // The ROS messages that localization needs. Their fields are the same in ROS 1 and ROS 2, but for a
@@ -32,10 +33,23 @@ struct StampedTransform {
   Transform parent_from_child;
 };
 
+// A pose in the header's frame. It may be garbage.
+struct PoseEstimate {
+  Header header;
+  Transform pose;
+  // Of x, y and yaw, with the heading independent of the position, as AMCL takes it.
+  Covariance covariance;
+};
+
 // Each gives nothing for bytes that are not such a message.
 std::optional<LaserScan> DecodeLaserScan(WireReader reader);               // sensor_msgs/LaserScan
 std::optional<std::vector<StampedTransform>> DecodeTf(WireReader reader);  // tf2_msgs/TFMessage
 std::optional<StampedTransform> DecodeOdometry(WireReader reader);         // nav_msgs/Odometry
+
+// geometry_msgs/PoseWithCovarianceStamped.
+std::optional<PoseEstimate> DecodePoseEstimate(WireReader reader);
+// nav_msgs/OccupancyGrid. It comes out just as from the file that the map server read.
+std::optional<v1::OccupancyGrid> DecodeOccupancyGrid(WireReader reader);
 
 // Parts of messages.
 double ReadTime(WireReader& reader);

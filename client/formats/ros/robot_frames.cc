@@ -42,8 +42,9 @@ absl::StatusOr<std::string> GuessOdomFrame(const FrameTree& tree, const std::str
     }
   }
   if (others.empty()) {
-    return absl::NotFoundError(
-        absl::StrCat("tf has no frame above the lidar's, which is ", Quoted(scan_frame)));
+    return absl::NotFoundError(absl::StrCat("no transform to the lidar's frame ",
+                                            Quoted(scan_frame),
+                                            " on /tf or /tf_static, so its mount is unknown"));
   }
   return absl::NotFoundError(absl::StrCat("no frame above the lidar's in tf (", QuotedList(others),
                                           ") is named like odometry; choose with --odom-frame"));

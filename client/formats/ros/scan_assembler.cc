@@ -44,26 +44,35 @@ bool ScanAssembler::CheckPlausible(const StampedTransform& transform) {
   return false;
 }
 
-void ScanAssembler::AddTransform(const StampedTransform& transform, bool is_static,
-                                 std::optional<double> arrival_s) {
-  if (CheckPlausible(transform) && !tree_.Add(transform, is_static, arrival_s)) {
-    notes_.Add(absl::StrCat("ignored the tf frames past the limit of ", FrameTree::kMaxLinks));
-  }
-}
-
-void ScanAssembler::AddOdometry(const StampedTransform& pose, std::optional<double> arrival_s) {
-  if (!topic_sample_) topic_sample_ = pose;
-  if (arrival_s && CheckPlausible(pose)) {
-    topic_history_.Add({pose.header.stamp_s, *arrival_s}, pose.parent_from_child);
-  }
-}
-
-void ScanAssembler::AddScan(LaserScan scan, double arrival_s) {
+bool ScanAssembler::AddScan(const WireReader& message, double arrival_s) {
+  std::optional<LaserScan> scan = DecodeLaserScan(message);
+  if (!scan) return false;
   // Scans of several lidars overlap by up to a sweep.
-  const double overlap_s = last_scan_ && last_scan_->frame == scan.header.frame ? 0 : 0.25;
-  const bool stepped_back = last_scan_ && scan.header.stamp_s < last_scan_->stamp_s - overlap_s;
-  last_scan_ = scan.header;
-  waiting_.push_back({std::move(scan), arrival_s, stepped_back});
+  const double overlap_s = last_scan_ && last_scan_->frame == scan->header.frame ? 0 : 0.25;
+  const bool stepped_back = last_scan_ && scan->header.stamp_s < last_scan_->stamp_s - overlap_s;
+  last_scan_ = scan->header;
+  waiting_.push_back({*std::move(scan), arrival_s, stepped_back});
+  return true;
+}
+
+bool ScanAssembler::AddTf(const WireReader& message, bool is_static, double arrival_s) {
+  const std::optional<std::vector<StampedTransform>> transforms = DecodeTf(message);
+  if (!transforms) return false;
+  for (const StampedTransform& transform : *transforms) {
+    if (CheckPlausible(transform) && !tree_.Add(transform, is_static, arrival_s)) {
+      notes_.Add(absl::StrCat("ignored the tf frames past the limit of ", FrameTree::kMaxLinks));
+    }
+  }
+  return true;
+}
+
+bool ScanAssembler::AddOdometry(const WireReader& message, double arrival_s) {
+  const std::optional<StampedTransform> pose = DecodeOdometry(message);
+  if (!pose) return false;
+  if (!topic_sample_) topic_sample_ = pose;
+  if (CheckPlausible(*pose))
+    topic_history_.Add({pose->header.stamp_s, arrival_s}, pose->parent_from_child);
+  return true;
 }
 
 absl::Status ScanAssembler::Prepare(const std::string& scan_frame) {
@@ -88,9 +97,11 @@ const TransformHistory& ScanAssembler::odometry() const {
   return frames_->moving ? frames_->moving->link->history : topic_history_;
 }
 
-std::optional<Moment> ScanAssembler::newest_odometry_moment() const {
+std::optional<OdometrySample> ScanAssembler::NewestOdometry() const {
   if (!frames_ || odometry().empty()) return std::nullopt;
-  return odometry().newest_moment();
+  const Moment& moment = odometry().newest_moment();
+  const std::optional<Pose> pose = ToBase(odometry().newest(), moment);
+  return pose ? std::optional(OdometrySample{moment, *pose}) : std::nullopt;
 }
 
 std::optional<Pose> ScanAssembler::ToBase(const std::optional<Transform>& moving,

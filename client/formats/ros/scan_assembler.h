@@ -16,6 +16,11 @@
 
 namespace fleetloc::formats {
 
+struct OdometrySample {
+  Moment moment;
+  Pose odom_from_base;
+};
+
 // Turns a robot's messages, from a bag or live, into updates: each scan with its mount and with the
 // odometry at its stamp. Scans come out in the order in which they went in, each as soon as the
 // odometry has caught up with it.
@@ -28,12 +33,17 @@ class ScanAssembler {
   ScanAssembler(const ScanAssembler&) = delete;
   ScanAssembler& operator=(const ScanAssembler&) = delete;
 
-  // See FrameTree::Add for a transform without an arrival. Garbage is skipped with a note.
-  void AddTransform(const StampedTransform& transform, bool is_static,
-                    std::optional<double> arrival_s);
+  // These return false for a message that cannot be decoded. Garbage in one is skipped with a note.
+  bool AddScan(const WireReader& message, double arrival_s);
+  bool AddTf(const WireReader& message, bool is_static, double arrival_s);
   // From the first call on, odometry comes from these messages instead of tf.
-  void AddOdometry(const StampedTransform& pose, std::optional<double> arrival_s);
-  void AddScan(LaserScan scan, double arrival_s);
+  bool AddOdometry(const WireReader& message, double arrival_s);
+
+  // Tell of messages that are still to come, so that the scans before them can be used.
+  void ExpectTransform(const StampedTransform& transform, bool is_static) {
+    tree_.Add(transform, is_static, std::nullopt);
+  }
+  void ExpectOdometry(const StampedTransform& pose) { topic_sample_ = pose; }
 
   // Finds the frames and the mount for a lidar, or says what is missing.
   absl::Status Prepare(const std::string& scan_frame);
@@ -42,10 +52,9 @@ class ScanAssembler {
   // ends all waiting. The result says what the update has to do without, such as its odometry.
   std::optional<absl::Status> Next(double now_s, v1::UpdateRequest& update);
 
-  // Both are absent until a lidar has been prepared.
+  // These are absent until a lidar has been prepared.
   const std::optional<RobotFrames>& frames() const { return frames_; }
-  std::optional<Moment> newest_odometry_moment() const;
-  // odom_from_base.
+  std::optional<OdometrySample> NewestOdometry() const;
   std::optional<Pose> OdometryAt(const Moment& moment) const;
 
   const FrameTree& tree() const { return tree_; }

@@ -12,15 +12,15 @@ constexpr size_t kMaxSamples = 4000;
 // A longer gap is an outage or a step of the clock, and says nothing of the time within it.
 constexpr double kMaxGapSeconds = 2;
 constexpr double kMaxNearSeconds = 0.5;
+constexpr double kStepMarginSeconds = 0.1;
 
-// A restart of the odometry, say. The robot was never at the poses in between.
+}  // namespace
+
 bool IsLeap(const Transform& from, const Transform& to, double duration_s) {
   constexpr double kFastestSpeed = 10;
   return Distance(from, to) > 0.3 + kFastestSpeed * duration_s ||
          AngleBetween(from, to) > 0.3 + kFastestSpeed * duration_s;
 }
-
-}  // namespace
 
 void TransformHistory::Add(const Moment& moment, const Transform& transform) {
   samples_.push_back({moment, transform});
@@ -30,31 +30,39 @@ void TransformHistory::Add(const Moment& moment, const Transform& transform) {
   }
 }
 
+std::optional<Transform> TransformHistory::Between(const Sample& first, const Sample& second,
+                                                   double time_s, Clock clock) {
+  const double since_s = time_s - first.moment.*clock;
+  const double until_s = second.moment.*clock - time_s;
+  const double gap_s = since_s + until_s;
+  // The clock stepped back between the two, so a time in between is just after the first or just
+  // before the second.
+  if (gap_s < -2 * kStepMarginSeconds) {
+    if (since_s >= 0 && since_s <= kStepMarginSeconds) return first.transform;
+    if (until_s >= 0 && until_s <= kStepMarginSeconds) return second.transform;
+  }
+  if (since_s < 0 || until_s < 0 || gap_s > kMaxGapSeconds) return std::nullopt;
+  // The robot was never at the poses within a leap.
+  if (gap_s == 0 || IsLeap(first.transform, second.transform, gap_s)) {
+    return (since_s < until_s ? first : second).transform;
+  }
+  return Interpolate(first.transform, second.transform, since_s / gap_s);
+}
+
 std::optional<Transform> TransformHistory::Interpolated(const Moment& moment, Clock clock) const {
-  const double time_s = moment.*clock;
-  const Sample* before = nullptr;
-  const Sample* after = nullptr;
+  std::optional<Transform> best;
   double best_delay_s = INFINITY;
   // From the newest back, until the arrivals only get further away.
   for (size_t i = samples_.size(); i > 1; --i) {
-    const Sample& first = samples_[i - 2];
-    const Sample& second = samples_[i - 1];
-    const double delay_s = std::abs(second.moment.arrival_s - moment.arrival_s);
-    if (delay_s >= best_delay_s && second.moment.arrival_s <= moment.arrival_s) break;
-    if (first.moment.*clock <= time_s && time_s <= second.moment.*clock &&
-        second.moment.*clock - first.moment.*clock <= kMaxGapSeconds && delay_s < best_delay_s) {
-      before = &first;
-      after = &second;
-      best_delay_s = delay_s;
+    const double delay_s = samples_[i - 1].moment.arrival_s - moment.arrival_s;
+    if (-delay_s >= best_delay_s) break;
+    if (std::abs(delay_s) >= best_delay_s) continue;
+    if (const auto between = Between(samples_[i - 2], samples_[i - 1], moment.*clock, clock)) {
+      best = between;
+      best_delay_s = std::abs(delay_s);
     }
   }
-  if (before == nullptr) return std::nullopt;
-  const double gap_s = after->moment.*clock - before->moment.*clock;
-  const double fraction = gap_s > 0 ? (time_s - before->moment.*clock) / gap_s : 1;
-  if (IsLeap(before->transform, after->transform, gap_s)) {
-    return (fraction < 0.5 ? before : after)->transform;
-  }
-  return Interpolate(before->transform, after->transform, fraction);
+  return best;
 }
 
 std::optional<Transform> TransformHistory::Nearest(const Moment& moment, Clock clock) const {

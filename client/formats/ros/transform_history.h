@@ -15,6 +15,9 @@ struct Moment {
   double arrival_s = 0;
 };
 
+// Whether no robot could make this step, as when its odometry restarts.
+bool IsLeap(const Transform& from, const Transform& to, double duration_s);
+
 // The last seconds of one moving transform. Unlike tf's cache it is in order of arrival, so that a
 // clock that steps back cannot shuffle the time before the step with the time after it.
 class TransformHistory {
@@ -40,6 +43,8 @@ class TransformHistory {
   };
   using Clock = double Moment::*;
 
+  static std::optional<Transform> Between(const Sample& first, const Sample& second, double time_s,
+                                          Clock clock);
   std::optional<Transform> Interpolated(const Moment& moment, Clock clock) const;
   std::optional<Transform> Nearest(const Moment& moment, Clock clock) const;
 
