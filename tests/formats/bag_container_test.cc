@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "tests/formats/circle_drive.h"
+#include "tests/formats/reading.h"
+
+namespace fleetloc::formats {
+namespace {
+
+using test::McapFile;
+using test::Ros1Bag;
+using test::RosMessages;
+
+std::string SqliteBytes(const RosMessages& messages) {
+  const TempFolder folder;
+  test::WriteSqliteBag(folder / "bag.db3", messages);
+  return test::Slurp(folder / "bag.db3");
+}
+
+std::map<std::string, std::string> EveryContainer(const RosMessages& messages) {
+  return {{"ROS 1", Ros1Bag(messages)},
+          {"ROS 1 bz2", Ros1Bag(messages, "bz2")},
+          {"ROS 1 lz4", Ros1Bag(messages, "lz4")},
+          {"MCAP", McapFile(messages)},
+          {"MCAP lz4", McapFile(messages, "lz4")},
+          {"MCAP zstd", McapFile(messages, "zstd")},
+          {"MCAP big-endian", McapFile(messages, "", test::Wire::kBigEndianCdr)},
+          {"MCAP of ROS 1", McapFile(messages, "", test::Wire::kRos1)},
+          {"sqlite3", SqliteBytes(messages)}};
+}
+
+std::map<std::string, std::string> FilesIn(const TempFolder& folder) {
+  std::map<std::string, std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    files[entry.path()] = test::Slurp(entry.path());
+  }
+  return files;
+}
+
+TEST(BagContainerTest, AllGiveTheSameUpdates) {
+  RosMessages messages = CircleDrive(12);
+  // Larger than one block of any of the compressors.
+  messages.insert(messages.begin() + 70,
+                  {"/camera", messages[70].arrival_s,
+                   test::RosOther{"sensor_msgs/msg/Image", std::string(300000, 'x')}});
+  const std::vector<std::string> expected = ReadContent(Ros1Bag(CircleDrive(12))).requests;
+  ASSERT_EQ(expected.size(), 60);
+
+  std::map<std::string, std::string> bags = EveryContainer(messages);
+  bags["MCAP compressed as a file"] = test::Compress(bags["MCAP"], "zstd");
+  bags["sqlite3 compressed as a file"] = test::Compress(bags["sqlite3"], "zstd");
+  for (test::RosMessage& message : messages) {
+    message.content = test::RosOther{TypeOf(message, test::Wire::kCdr),
+                                     test::Compress(Serialize(message, test::Wire::kCdr), "zstd")};
+  }
+  bags["sqlite3 compressed by message"] = SqliteBytes(messages);
+  for (const auto& [name, bytes] : bags) {
+    const Reading log = ReadContent(bytes);
+    EXPECT_TRUE(log.requests == expected) << name;
+    EXPECT_EQ(log.error + log.notes, "") << name;
+  }
+}
+
+TEST(BagContainerTest, ReplaysUpToACutAndSaysSo) {
+  const std::vector<std::string> whole = ReadContent(Ros1Bag(CircleDrive(20))).requests;
+  for (const auto& [name, bytes] : EveryContainer(CircleDrive(20))) {
+    for (const double share : {0.5, 0.613, 0.77, 0.95}) {
+      for (const size_t zeros : {0, 5000}) {
+        SCOPED_TRACE(absl::StrCat(name, " cut at ", share, " with ", zeros, " zeros"));
+        const Reading log =
+            ReadContent(bytes.substr(0, bytes.size() * share) + std::string(zeros, '\0'));
+        EXPECT_EQ(log.error, "");
+        EXPECT_THAT(log.notes, HasSubstr("cut off"));
+        ASSERT_GE(log.requests.size(), (share - 0.15) * whole.size());
+        // The last scan may have lost the odometry after it. SQLite fills a page from its end, so
+        // there the cut takes the earlier rows of the last page, which holds up to six scans.
+        const int affected = name == "sqlite3" ? 6 : 1;
+        EXPECT_TRUE(std::equal(log.requests.begin(), log.requests.end() - affected, whole.begin()));
+      }
+    }
+  }
+}
+
+TEST(BagContainerTest, ReadsTheChunkThatARecorderLeftOpen) {
+  for (const char* compression : {"none", "bz2", "lz4"}) {
+    const Reading log = ReadContent(Ros1Bag(CircleDrive(5), compression, /*finished=*/false));
+    EXPECT_EQ(log.updates.size(), 25) << compression << log.error;
+    EXPECT_THAT(log.notes, HasSubstr("cut off"));
+  }
+}
+
+TEST(BagContainerTest, DoesNotPassDamageOffAsACut) {
+  for (std::string bytes : {Ros1Bag(CircleDrive(40)), Ros1Bag(CircleDrive(40), "bz2"),
+                            McapFile(CircleDrive(40)), McapFile(CircleDrive(40), "zstd")}) {
+    bytes.replace(bytes.size() / 2, 2000, 2000, '\xFF');
+    const Reading log = ReadContent(bytes);
+    EXPECT_GT(log.updates.size(), 80);
+    EXPECT_THAT(log.error, HasSubstr("is damaged before byte"));
+  }
+}
+
+TEST(BagContainerTest, RefusesARecordPastTheLimitFromItsLengthAlone) {
+  const std::string huge = "\xFF\xFF\xFF\x7F";
+  EXPECT_THAT(ReadContent("#ROSBAG V2.0\n" + huge + "more").error, HasSubstr("limit of 16 MiB"));
+  EXPECT_THAT(ReadContent("\x89MCAP0\r\n\x04" + huge + huge + "more").error,
+              HasSubstr("limit of 16 MiB"));
+}
+
+TEST(BagContainerTest, ReadsAWriteAheadLogAndChangesNothing) {
+  for (const bool killed : {false, true}) {
+    const TempFolder folder;
+    test::WriteSqliteBag(folder / "50% #1?_0.db3", CircleDrive(5), killed);
+    const auto before = FilesIn(folder);
+    ASSERT_EQ(before.contains(folder / "50% #1?_0.db3-wal"), killed);
+    std::filesystem::permissions(folder.path(), std::filesystem::perms::owner_write,
+                                 std::filesystem::perm_options::remove);
+    const Reading log = ReadAll(folder.path());
+    std::filesystem::permissions(folder.path(), std::filesystem::perms::owner_all);
+    EXPECT_EQ(log.updates.size(), 25) << log.error;
+    EXPECT_TRUE(FilesIn(folder) == before);
+  }
+}
+
+TEST(BagContainerTest, ReadsSplitFilesInOrderWithOrWithoutMetadata) {
+  const RosMessages messages = CircleDrive(12);
+  const std::vector<std::string> expected = ReadContent(McapFile(messages)).requests;
+  const TempFolder folder;
+  std::string metadata = "rosbag2_bagfile_information:\n  relative_file_paths:\n";
+  for (size_t i = 0; i < 12; ++i) {
+    const RosMessages part(messages.begin() + messages.size() * i / 12,
+                           messages.begin() + messages.size() * (i + 1) / 12);
+    folder.Write(absl::StrCat("run_", i, ".mcap"), McapFile(part));
+    absl::StrAppend(&metadata, "    - run/run_", i, ".mcap\n");
+  }
+  const Reading without = ReadAll(folder.path());
+  EXPECT_TRUE(without.requests == expected) << without.error;
+  EXPECT_THAT(without.notes, HasSubstr("no usable metadata.yaml"));
+
+  folder.Write("unrelated.bag", "");
+  EXPECT_THAT(ReadAll(folder.path()).error,
+              HasSubstr("not the consecutive parts of one recording"));
+  EXPECT_TRUE(ReadAll(folder.Write("metadata.yaml", metadata)).requests == expected);
+  EXPECT_EQ(ReadAll(folder.path()).notes, "");
+
+  EXPECT_EQ(ReadAll(folder / "run_0.mcap").updates.size(), 5);
+  std::filesystem::remove(folder / "run_3.mcap");
+  EXPECT_THAT(ReadAll(folder.path()).error, HasSubstr("lacks \"run_3.mcap\""));
+}
+
+TEST(BagContainerTest, ReadsTopicsThatWereWrittenOneAfterAnother) {
+  const RosMessages messages = CircleDrive(30);
+  const std::vector<std::string> expected = ReadContent(Ros1Bag(messages)).requests;
+  for (const char* first : {"/scan", "/tf"}) {
+    RosMessages in_turn = messages;
+    std::ranges::stable_partition(in_turn,
+                                  [&](const auto& message) { return message.topic == first; });
+    EXPECT_TRUE(ReadContent(Ros1Bag(in_turn)).requests == expected) << first;
+  }
+}
+
+}  // namespace
+}  // namespace fleetloc::formats
