@@ -187,8 +187,7 @@ void ParticleFilter::Resample(double injection_rate, const FilterContext& contex
 
   const v1::ResamplingOptions& resampling = context.options.resampling();
   if (resampling.roughening_m() > 0 || resampling.roughening_rad() > 0) {
-    Predict({.sigma = {0, resampling.roughening_m(), resampling.roughening_rad(),
-                       resampling.roughening_m()}},
+    Predict(JitterStep(resampling.roughening_m(), resampling.roughening_rad()),
             Random(random.Bits()), context.executor);
   }
 }

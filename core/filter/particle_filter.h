@@ -92,6 +92,8 @@ class ParticleFilter {
   const State& state() const { return state_; }
   const Particles& particles() const { return state_.particles; }
   const FilterReport& report() const { return state_.report; }
+  // The heaviest cluster of the last correction.
+  GaussianPose estimate() const { return {report().heaviest.mean, report().heaviest.covariance}; }
   size_t MemoryBytes() const;
 
  private:

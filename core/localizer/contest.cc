@@ -10,110 +10,141 @@
 namespace fleetloc {
 namespace {
 
-// Weights are natural logarithms: 5 is odds of 150 to 1.
+// A lead of 5 is odds of 150 to 1.
 TUNE(kDecisive, 5);
 TUNE(kHopeless, 35);
-TUNE(kToTakeLead, 1);
-
-TUNE(kPerfectMisfit, 0.03);
-TUNE(kSurpriseNoise, 0.025);
+// What a rival needs to take over, so that the reported pose does not flicker.
+TUNE(kToTakeLead, 3);
 TUNE(kToUnseat, 4);
-TUNE(kRenewalPerBeam, 0.025);
-TUNE(kNullMisfit, 0.3);
 
-TUNE(kHandicap, 25);
+// The record grows while the misfit is below these, and shrinks above them. The best of all places
+// on a wrong map fits fairly well, so one that was never tracked has more to prove.
+TUNE(kTrackedBreakEven, 0.3);
+TUNE(kUntrackedBreakEven, 0.18);
+TUNE(kProvenRecord, 12);
+TUNE(kFullRecord, 25);
+
+// A new place starts behind by the leader's record. It is less after a shock or for a place nearby,
+// and never nothing: it was picked for fitting this one scan.
 TUNE(kShockHandicap, 8);
-TUNE(kNearShare, 0.4);
+TUNE(kNearbyHandicapShare, 0.4);
 TUNE(kLeastHandicap, 2);
+constexpr double kNearbyM = 3;
+// For each metre, so that a challenger that merely keeps up falls away.
 TUNE(kChallengeFade, 1);
-TUNE(kChallengeMargin, 0.03);
-TUNE(kChallengeMisfit, 0.28);
+
+// The misfit of a place that is worth following at all, and of one that may challenge a leader.
 TUNE(kPlausibleMisfit, 0.45);
+TUNE(kChallengeMisfit, 0.28);
+TUNE(kClearlyBetter, 0.03);
+// A place that is left out for lack of room matters if it fits within this of the best.
 TUNE(kOverflowGap, 0.09);
 
-// The rate of misfits is not known beforehand, so the first few say the most: 1 % against 9 % is
+// How common misfits are is not known beforehand, so the first few say the most: 1 % against 9 % is
 // stronger evidence than 21 % against 29 %.
-double Surprise(double misfit) { return std::sqrt(misfit + kPerfectMisfit); }
+double Surprise(double misfit) {
+  constexpr double kUnavoidableMisfit = 0.03;
+  return std::sqrt(misfit + kUnavoidableMisfit);
+}
+
+// What the last scan says against each hypothesis, compared with the one that it fits best.
+class ScanDeficit {
+ public:
+  explicit ScanDeficit(const Contest& contest) : contest_(contest) {
+    for (const Hypothesis& hypothesis : contest.hypotheses) {
+      least_ = std::min(least_, Surprise(contest.Misfit(hypothesis.fit)));
+    }
+  }
+
+  double operator()(const Hypothesis& hypothesis) const {
+    // Identical places differ this much by how their walls fell into cells. It must not add up.
+    constexpr double kCellNoise = 0.025;
+    return Evidence(hypothesis.fit) *
+           std::max(0.0, Surprise(contest_.Misfit(hypothesis.fit)) - least_ - kCellNoise);
+  }
+
+  double LogWeight(const Hypothesis& hypothesis) const {
+    return hypothesis.past_log_weight - (*this)(hypothesis);
+  }
+
+ private:
+  const Contest& contest_;
+  double least_ = INFINITY;
+};
+
+auto FindSamePlace(std::vector<Hypothesis>& hypotheses, const Pose& pose) {
+  return std::ranges::find_if(hypotheses, [&](const Hypothesis& hypothesis) {
+    return IsSamePlace(hypothesis.map_from_base.mean, pose);
+  });
+}
+
+double Handicap(const Contest& contest, SearchScope scope) {
+  if (contest.empty()) return 0;
+  double handicap = contest.overflowed ? 0 : contest.record;
+  if (contest.shock_left > 0) handicap = std::min<double>(handicap, kShockHandicap);
+  if (scope == SearchScope::kNearby) handicap *= kNearbyHandicapShare;
+  return std::max<double>(handicap, kLeastHandicap);
+}
 
 }  // namespace
-
-float Contest::Misfit(const Fit& fit) const { return MisfitInCrowd(fit, crowd_share); }
-
-double Contest::ScanDeficit(const Hypothesis& hypothesis) const {
-  float least = 1;
-  for (const Hypothesis& other : hypotheses) least = std::min(least, Misfit(other.fit));
-  return Evidence(hypothesis.fit) *
-         std::max(0.0, Surprise(Misfit(hypothesis.fit)) - Surprise(least) - kSurpriseNoise);
-}
-
-double Contest::LogWeight(const Hypothesis& hypothesis) const {
-  return hypothesis.past_log_weight - ScanDeficit(hypothesis);
-}
 
 void Contest::CreditPast(double moved_extent) {
   shock_left = std::max(0.0, shock_left - moved_extent);
   if (empty()) return;
+  // A few beams see new surfaces after a short move; a whole scan takes a metre or two to renew.
+  constexpr double kRenewalPerBeam = 0.025;
   const Fit& fit = leader().fit;
   const double novelty = std::min(1.0, moved_extent / (kRenewalPerBeam * std::max(fit.count, 8)));
-  record = std::clamp<double>(record + novelty * Evidence(fit) * (kNullMisfit - Misfit(fit)), 0,
-                              kHandicap);
+  const double merit =
+      IsProven() ? kTrackedBreakEven - Misfit(fit) : kUntrackedBreakEven - fit.misfit;
+  record = std::clamp<double>(record + novelty * Evidence(fit) * merit, 0, kFullRecord);
+
+  const ScanDeficit deficit(*this);
   for (Hypothesis& hypothesis : hypotheses)
-    hypothesis.past_log_weight -= novelty * ScanDeficit(hypothesis);
-  if (established)
+    hypothesis.past_log_weight -= novelty * deficit(hypothesis);
+  if (established && hypotheses.size() > 1) {
     hypotheses.front().past_log_weight += kChallengeFade * std::min(moved_extent, 1.0);
+  }
 }
 
 void Contest::CreditMarkers(const Measurements& measurements) {
-  if (hypotheses.size() < 2 || !measurements.has_markers()) return;
+  if (hypotheses.size() < 2 || !measurements.has_markers() || !leader().filter_updated) return;
   for (Hypothesis& hypothesis : hypotheses) {
-    if (!hypothesis.filter_updated) continue;
     hypothesis.past_log_weight += std::max<double>(
         measurements.MarkerLogLikelihood(hypothesis.map_from_base.mean), -kHopeless);
   }
 }
 
-void Contest::Limit(size_t count) {
-  if (hypotheses.size() > count) hypotheses.erase(hypotheses.begin() + count, hypotheses.end());
-}
-
-std::vector<double> Contest::Weights() const {
-  std::vector<double> weights;
-  for (const Hypothesis& hypothesis : hypotheses) weights.push_back(LogWeight(hypothesis));
-  const double highest = std::ranges::max(weights);
-  double total = 0;
-  for (double& weight : weights) total += weight = std::exp(weight - highest);
-  for (double& weight : weights) weight /= total;
-  return weights;
-}
-
-bool Contest::IsOpen() const { return empty() || overflowed || record < kDecisive; }
-
-float Contest::MisfitToBeat(bool nearby) const {
+float Contest::MisfitToBeat(SearchScope scope) const {
   if (IsOpen()) return kPlausibleMisfit;
-  if (nearby) return leader().fit.misfit - kChallengeMargin;
-  return std::min<float>(kChallengeMisfit, Misfit(leader().fit) - kChallengeMargin);
+  if (scope == SearchScope::kNearby) return leader().fit.misfit - kClearlyBetter;
+  float to_beat = kChallengeMisfit;
+  for (const Hypothesis& known : hypotheses) {
+    // That includes a place nearby, which need not have taken the lead yet.
+    if (Distance(known.map_from_base.mean, leader().map_from_base.mean) < kNearbyM)
+      to_beat = std::min(to_beat, Misfit(known.fit) - kClearlyBetter);
+  }
+  return to_beat;
 }
 
-void Contest::Admit(std::span<const Place> places, bool nearby, const v1::Options& options,
+void Contest::Admit(std::span<const Place> places, SearchScope scope, const v1::Options& options,
                     Random random) {
   const size_t room = options.recovery().max_hypotheses();
-  const size_t count = std::min(places.size(), room - 1);
-  double handicap = empty() || overflowed ? 0 : std::max<double>(record, kLeastHandicap);
-  if (shock_left > 0) handicap = std::min<double>(handicap, kShockHandicap);
-  if (nearby) handicap *= kNearShare;
-  const double start = (empty() ? 0 : leader().past_log_weight) - handicap;
-  if (!nearby) {
+  const size_t count = std::min(places.size(), room - !empty());
+  const double start = (empty() ? 0 : leader().past_log_weight) - Handicap(*this, scope);
+  if (scope == SearchScope::kEverywhere) {
     overflowed = IsOpen() && count < places.size() &&
                  places[count].fit.misfit < places.front().fit.misfit + kOverflowGap;
   }
 
   for (const Place& place : places.first(count)) {
-    const auto same = std::ranges::find_if(hypotheses, [&](const Hypothesis& known) {
-      return IsSamePlace(known.map_from_base.mean, place.map_from_base.mean);
-    });
-    if (same != hypotheses.end() && place.fit.misfit > same->fit.misfit - kChallengeMargin)
-      continue;
-    const double past = same != hypotheses.end() ? std::max(same->past_log_weight, start) : start;
+    double past = start;
+    // A place that is already followed may still be better aligned; Settle keeps the better one.
+    if (const auto known = FindSamePlace(hypotheses, place.map_from_base.mean);
+        known != hypotheses.end()) {
+      if (place.fit.misfit > known->fit.misfit - kClearlyBetter) continue;
+      past = std::max(past, known->past_log_weight);
+    }
     Hypothesis& born = hypotheses.emplace_back(HypothesisAround(
         place.map_from_base, CountRange::From(options).min, Random(random.Bits())));
     born.weighed_before = true;
@@ -126,41 +157,60 @@ void Contest::Admit(std::span<const Place> places, bool nearby, const v1::Option
 
 void Contest::Settle() {
   if (hypotheses.size() < 2) return;
-  std::vector<std::pair<double, size_t>> order;
-  for (size_t i = 0; i < hypotheses.size(); ++i) {
-    order.emplace_back(-LogWeight(hypotheses[i]) - (i > 0         ? 0
-                                                    : established ? kToUnseat
-                                                                  : kToTakeLead),
-                       i);
-  }
-  std::ranges::sort(order);
+  const ScanDeficit deficit(*this);
+  std::vector<std::pair<double, size_t>> behind;
+  behind.reserve(hypotheses.size());
+  for (size_t i = 0; i < hypotheses.size(); ++i)
+    behind.emplace_back(-deficit.LogWeight(hypotheses[i]), i);
+  behind.front().first -= established ? kToUnseat : kToTakeLead;
+  std::ranges::sort(behind);
   const Pose led_from = leader().map_from_base.mean;
-  const double lead = hypotheses[order.front().second].past_log_weight;
+  const double leading_past = hypotheses[behind.front().second].past_log_weight;
 
   std::vector<Hypothesis> kept;
-  for (const auto& [behind, index] : order) {
+  kept.reserve(hypotheses.size());
+  for (const auto& [gap, index] : behind) {
     Hypothesis& hypothesis = hypotheses[index];
-    hypothesis.past_log_weight -= lead;
-    if (hypothesis.past_log_weight < -kHopeless && behind > order.front().first + kHopeless)
-      continue;
-    const auto same = std::ranges::find_if(kept, [&](const Hypothesis& better) {
-      return IsSamePlace(better.map_from_base.mean, hypothesis.map_from_base.mean);
-    });
-    if (same == kept.end()) {
-      kept.push_back(std::move(hypothesis));
+    hypothesis.past_log_weight -= leading_past;
+    // One bad scan alone is not the end of a hypothesis.
+    if (hypothesis.past_log_weight < -kHopeless && gap > behind.front().first + kHopeless) continue;
+    if (const auto better = FindSamePlace(kept, hypothesis.map_from_base.mean);
+        better != kept.end()) {
+      better->past_log_weight = std::max(better->past_log_weight, hypothesis.past_log_weight);
     } else {
-      same->past_log_weight = std::max(same->past_log_weight, hypothesis.past_log_weight);
+      kept.push_back(std::move(hypothesis));
     }
   }
   hypotheses = std::move(kept);
   if (!IsSamePlace(led_from, leader().map_from_base.mean)) established = false;
 }
 
+void Contest::Limit(size_t count) {
+  if (hypotheses.size() > count) hypotheses.erase(hypotheses.begin() + count, hypotheses.end());
+}
+
+bool Contest::IsOpen() const { return empty() || overflowed || record < kDecisive; }
+
+bool Contest::IsProven() const { return record >= kProvenRecord; }
+
 bool Contest::IsDecided() const {
-  if (overflowed) return false;
-  const double lead = LogWeight(leader());
-  return std::all_of(hypotheses.begin() + 1, hypotheses.end(),
-                     [&](const Hypothesis& rival) { return LogWeight(rival) < lead - kDecisive; });
+  const ScanDeficit deficit(*this);
+  const double to_beat = deficit.LogWeight(leader()) - kDecisive;
+  return !overflowed &&
+         std::all_of(hypotheses.begin() + 1, hypotheses.end(),
+                     [&](const Hypothesis& rival) { return deficit.LogWeight(rival) < to_beat; });
+}
+
+std::vector<double> Contest::Weights() const {
+  const ScanDeficit deficit(*this);
+  std::vector<double> weights;
+  weights.reserve(hypotheses.size());
+  for (const Hypothesis& hypothesis : hypotheses) weights.push_back(deficit.LogWeight(hypothesis));
+  const double highest = std::ranges::max(weights);
+  double total = 0;
+  for (double& weight : weights) total += weight = std::exp(weight - highest);
+  for (double& weight : weights) weight /= total;
+  return weights;
 }
 
 }  // namespace fleetloc

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/base/tune.h"
-#include "core/search/places.h"
+#include "core/localizer/refinement.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
@@ -20,27 +20,14 @@ constexpr uint32_t kUpdatesToSettle = 3;
 // A parked robot that seems this far off was pushed, or its gyro has drifted.
 constexpr double kPushedM = 0.02;
 constexpr double kPushedRad = 0.005;
+// A correction this far beyond two standard deviations is more than odometry noise.
+constexpr double kLurchM = 0.1;
+constexpr double kLurchRad = 0.1;
+// Particles this far from the refined pose have followed something else, such as a crowd.
+constexpr double kStrayM = 0.3;
+constexpr double kStrayRad = 0.15;
 
-// What an update may hide when its odometry is missing or has jumped.
-constexpr Covariance kUnknownMotion = Covariance::FromSigmas(0.15, 0.15);
-// Odometry and scan are never taken at quite the same instant.
-TUNE(kJitterM, 0.01);
-TUNE(kJitterRad, 0.01);
-
-// Two poses this close lead to the same alignment.
-TUNE(kSameBasinM, 0.05);
-TUNE(kSameBasinRad, 0.02);
-
-TUNE(kStrayM, 0.3);
-TUNE(kLurchM, 0.1);
-TUNE(kLurchRad, 0.1);
-TUNE(kWorse, 0.03);
-TUNE(kUsePrior, 1.5);
-TUNE(kStrayRad, 0.15);
-
-GaussianPose HeaviestCluster(const ParticleFilter& filter) {
-  return {filter.report().heaviest.mean, filter.report().heaviest.covariance};
-}
+constexpr double kTypicalOverM = 3;
 
 Injection InjectionFor(const UpdateInput& input) {
   switch (input.filter.options.recovery().method()) {
@@ -75,15 +62,15 @@ bool RunFilter(Hypothesis& hypothesis, const UpdateInput& input, const Random& r
   ParticleFilter& filter = hypothesis.filter;
 
   hypothesis.unweighed = hypothesis.unweighed * movement.moved;
-  if (movement.source == Source::kOdometry) {
+  if (movement.source != Source::kCommand) {
     hypothesis.unapplied = hypothesis.unapplied * movement.moved;
-  } else if (movement.source == Source::kCommand && movement.Extent() > 0) {
+  } else if (movement.Extent() > 0) {
     filter.Predict(CommandStep(movement.command, movement.elapsed_s, motion), random.Fork(0),
                    executor);
-  } else if (movement.source == Source::kJumped) {
-    const double sigma_m = std::sqrt(kUnknownMotion.xx);
-    filter.Predict({.sigma = {0, sigma_m, std::sqrt(kUnknownMotion.yaw_yaw), sigma_m}},
-                   random.Fork(0), executor);
+  }
+  if (movement.source == Source::kJumped) {
+    filter.Predict(JitterStep(Movement::kUnknownSigmaM, Movement::kUnknownSigmaRad), random.Fork(0),
+                   executor);
   }
   if (!GateIsOpen(hypothesis, input)) return false;
 
@@ -99,49 +86,36 @@ bool RunFilter(Hypothesis& hypothesis, const UpdateInput& input, const Random& r
   return true;
 }
 
-// Aligns the scan from the predicted pose and, in case the wheels slipped, from the particles'.
-Place Refine(const Hypothesis& hypothesis, const UpdateInput& input, GaussianPose prior) {
-  const GaussianPose cluster = HeaviestCluster(hypothesis.filter);
-  if (hypothesis.filter_updated) {
-    // The particles know more: of other sensors, or of other places if there are no rivals.
-    const bool moved_away = !input.searchable && IsJump(prior.mean, cluster.mean);
-    if (moved_away || input.measurements.has_markers()) prior = cluster;
-  }
-  prior.covariance =
-      prior.covariance +
-      (input.movement.IsKnown() ? Covariance::FromSigmas(kJitterM, kJitterRad) : kUnknownMotion);
+void AdoptRefined(Hypothesis& hypothesis, const UpdateInput& input, const GaussianPose& predicted,
+                  const Random& random) {
+  const auto [refined, fit] = Refine(hypothesis, input, predicted);
+  const bool parked = hypothesis.still_updates > kUpdatesToSettle &&
+                      Within(refined.mean, predicted.mean, kPushedM, kPushedRad);
+  hypothesis.map_from_base = parked ? predicted : refined;
+  hypothesis.fit = fit;
+  hypothesis.typical_misfit =
+      std::lerp(hypothesis.typical_misfit, fit.misfit,
+                parked ? 0 : std::min(1.0, input.movement.Extent() / kTypicalOverM));
+  hypothesis.lurched =
+      !Within(refined.mean, predicted.mean, kLurchM + 2 * LargestSigma(predicted.covariance),
+              kLurchRad + 2 * std::sqrt(predicted.covariance.yaw_yaw));
 
-  const DistanceField& walls = input.map.walls();
-  const auto align_from = [&](const Pose& start) {
-    const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start);
-    const Fit fit = FitScan(walls, input.measurements.distinct_beams(), aligned.map_from_base.mean,
-                            AlignedTolerance(walls));
-    return std::pair(
-        Place{aligned.map_from_base, fit},
-        kUsePrior * aligned.prior_cost + Evidence(fit) * MisfitInCrowd(fit, input.crowd_share));
-  };
-  auto best = align_from(prior.mean);
-  const auto consider = [&](const Pose& start) {
-    if (Within(start, best.first.map_from_base.mean, kSameBasinM, kSameBasinRad)) return;
-    if (const auto other = align_from(start); other.second < best.second) best = other;
-  };
-  if (hypothesis.filter_updated) consider(cluster.mean);
-  if (best.first.fit.misfit > hypothesis.fit.misfit + kWorse) {
-    const Pose& moved = input.movement.moved;
-    consider(hypothesis.map_from_base.mean);
-    consider(hypothesis.map_from_base.mean * Pose{-moved.x_m, -moved.y_m, moved.yaw_rad});
+  // Without the search the particles are the only way to other places, and must be left alone.
+  if (hypothesis.filter_updated && input.searchable &&
+      !Within(hypothesis.filter.estimate().mean, refined.mean, kStrayM, kStrayRad)) {
+    hypothesis.filter.Redraw(refined, CountRange::From(input.filter.options).min, random.Fork(3));
   }
-  return best.first;
 }
 
 }  // namespace
 
 Hypothesis::Hypothesis(ParticleFilter particle_filter)
-    : filter(std::move(particle_filter)), map_from_base(HeaviestCluster(filter)) {}
+    : filter(std::move(particle_filter)), map_from_base(filter.estimate()) {}
 
 void Hypothesis::Advance(const UpdateInput& input, Random random, Stages* stages) {
   const v1::Options& options = input.filter.options;
   const Measurements& measurements = input.measurements;
+
   const bool still = input.movement.IsKnown() && input.movement.Extent() < kStillExtent;
   still_updates = still ? std::min(still_updates + 1, kUpdatesToSettle + 1) : 0;
   GaussianPose predicted = Predict(map_from_base, input.movement.moved, options.motion());
@@ -149,25 +123,15 @@ void Hypothesis::Advance(const UpdateInput& input, Random random, Stages* stages
 
   filter_updated = RunFilter(*this, input, random, stages);
 
-  if (options.refinement().enabled() && measurements.has_scan()) {
-    const auto [refined, refined_fit] = Refine(*this, input, predicted);
-    fit = refined_fit;
-    const bool parked = still_updates > kUpdatesToSettle &&
-                        Within(refined.mean, predicted.mean, kPushedM, kPushedRad);
-    map_from_base = parked ? predicted : refined;
-    lurched =
-        !Within(refined.mean, predicted.mean, kLurchM + 2 * LargestSigma(predicted.covariance),
-                kLurchRad + 2 * std::sqrt(predicted.covariance.yaw_yaw));
-    if (filter_updated && input.searchable &&
-        !Within(filter.report().heaviest.mean, map_from_base.mean, kStrayM, kStrayRad)) {
-      filter.Redraw(map_from_base, CountRange::From(options).min, random.Fork(3));
-    }
+  lurched = false;
+  if (measurements.has_scan() && options.refinement().enabled()) {
+    AdoptRefined(*this, input, predicted, random);
   } else {
-    map_from_base = filter_updated ? HeaviestCluster(filter) : predicted;
-  }
-  if (!options.refinement().enabled() && measurements.has_scan()) {
-    fit = FitScan(input.map.walls(), measurements.distinct_beams(), map_from_base.mean,
-                  ToleranceFor(*this, input.map.walls(), options));
+    map_from_base = filter_updated ? filter.estimate() : predicted;
+    if (measurements.has_scan()) {
+      fit = FitScan(input.map.walls(), measurements.distinct_beams(), map_from_base.mean,
+                    ToleranceFor(*this, input.map.walls(), options));
+    }
   }
   if (measurements.has_sightings()) {
     constexpr float kAveragingRate = 0.2F;

@@ -20,6 +20,7 @@ struct UpdateInput {
   Aligner& aligner;
   // The options ask for the search, and the robot has a lidar to search by.
   bool searchable = false;
+  // See Contest.
   float crowd_share = 0;
 };
 
@@ -46,12 +47,15 @@ struct Hypothesis {
 
   // Of the last scan.
   Fit fit;
+  // Its misfit, averaged over the last few metres.
+  float typical_misfit = 0.05F;
   // The share of sightings explained, averaged over the last few.
   float explained_sightings = 1;
   // The logarithm of its weight among its rivals, from the measurements before the last scan.
   double past_log_weight = 0;
 
-  // Whether the last update weighed the particles.
+  // Whether the last update weighed the particles, and whether it corrected the pose by more than
+  // odometry errs.
   bool filter_updated = false;
   bool lurched = false;
 };

@@ -40,6 +40,22 @@ class Localizer::Impl {
         tables.free_space(), std::exchange(state.region, {}), options, NextRandom()));
   }
 
+  void SearchIn(SearchScope scope) {
+    constexpr size_t kNearbyBudgetDivisor = 10;
+    Contest& contest = state.contest;
+    PlaceQuery query{.beams = measurements.distinct_beams(),
+                     .points = measurements.points(),
+                     .region = state.region,
+                     .max_misfit = contest.MisfitToBeat(scope),
+                     .budget = options.recovery().search_budget()};
+    if (scope == SearchScope::kNearby) {
+      query.region = Surroundings(contest.leader().map_from_base);
+      query.budget /= kNearbyBudgetDivisor;
+    }
+    contest.Admit(FindPlaces(tables.walls(), tables.search_grid(), query), scope, options,
+                  NextRandom());
+  }
+
   void Report() { UpdateEstimate(state, tables, options); }
 
   const std::shared_ptr<const PreparedMap> map;
@@ -64,7 +80,7 @@ absl::StatusOr<Localizer> Localizer::Create(std::shared_ptr<const PreparedMap> m
   } else if (const auto* gaussian = std::get_if<GaussianPose>(&prior)) {
     state.contest.hypotheses.push_back(InitialHypothesis(*gaussian, options, impl->NextRandom()));
     state.monitor.found_before = true;
-    state.contest.record = 15;
+    state.contest.record = Contest::kRecordOfGivenPose;
   } else {
     const auto* region = std::get_if<Region>(&prior);
     impl->StartOver(region != nullptr ? std::optional(*region) : std::nullopt);
@@ -117,7 +133,9 @@ absl::Status Localizer::Track(const Observation& observation, Stages* stages) {
   state.estimate.stamp_s = observation.stamp_s;
   state.estimate.diagnostics.odometry_jumped = movement.source == Movement::Source::kJumped;
   state.estimate.diagnostics.searched = self.needs_search =
-      searchable && measurements.has_scan() && state.monitor.SearchIsDue(contest);
+      searchable && measurements.has_scan() &&
+      (state.monitor.SearchIsDue(SearchScope::kNearby, contest) ||
+       state.monitor.SearchIsDue(SearchScope::kEverywhere, contest));
   if (self.needs_search) return absl::OkStatus();
   contest.Settle();
   self.Report();
@@ -129,19 +147,10 @@ bool Localizer::NeedsSearch() const { return impl_->needs_search; }
 void Localizer::Search() {
   Impl& self = *impl_;
   Contest& contest = self.state.contest;
-  const auto search = [&](const std::optional<Region>& region, bool nearby) {
-    const size_t budget = self.options.recovery().search_budget();
-    const std::vector<Place> places = FindPlaces(self.tables.walls(), self.tables.search_grid(),
-                                                 {.beams = self.measurements.distinct_beams(),
-                                                  .points = self.measurements.points(),
-                                                  .region = region,
-                                                  .max_misfit = contest.MisfitToBeat(nearby),
-                                                  .budget = nearby ? budget / 10 : budget});
-    contest.Admit(places, nearby, self.options, self.NextRandom());
-  };
-  // Wheels slip far more often than robots are carried.
-  if (!contest.IsOpen()) search(Surroundings(contest.leader().map_from_base), /*nearby=*/true);
-  if (self.state.monitor.SearchIsDue(contest)) search(self.state.region, /*nearby=*/false);
+  // Wheels slip far more often than robots are carried, and looking nearby costs little.
+  for (const SearchScope scope : {SearchScope::kNearby, SearchScope::kEverywhere}) {
+    if (self.state.monitor.SearchIsDue(scope, contest)) self.SearchIn(scope);
+  }
   self.state.monitor.Searched(contest);
   self.needs_search = false;
   self.Report();

@@ -29,6 +29,7 @@ concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
 
 void Visit(auto& io, Is<Point> auto& v) { io(v.x_m, v.y_m); }
 void Visit(auto& io, Is<Pose> auto& v) { io(v.x_m, v.y_m, v.yaw_rad); }
+void Visit(auto& io, Is<Twist> auto& v) { io(v.forward_m_s, v.left_m_s, v.turn_rad_s); }
 void Visit(auto& io, Is<Covariance> auto& v) { io(v.xx, v.xy, v.x_yaw, v.yy, v.y_yaw, v.yaw_yaw); }
 void Visit(auto& io, Is<GaussianPose> auto& v) { io(v.mean, v.covariance); }
 void Visit(auto& io, Is<Region> auto& v) { io(v.min, v.max, v.yaw_rad, v.yaw_tolerance_rad); }
@@ -43,13 +44,15 @@ void Visit(auto& io, Is<ParticleFilter::State> auto& v) {
 }
 void Visit(auto& io, Is<Hypothesis> auto& v) {
   io(v.map_from_base, v.unapplied, v.unweighed, v.weighed_before, v.still_updates, v.fit,
-     v.explained_sightings, v.past_log_weight);
+     v.typical_misfit, v.explained_sightings, v.past_log_weight);
 }
 void Visit(auto& io, Is<LocalizerState> auto& v) {
-  io(v.odometer.stamp_s, v.region, v.contest.established, v.contest.shock_left, v.contest.record,
-     v.contest.crowd_share, v.monitor.usual_swing, v.contest.overflowed);
-  io(v.monitor.usual_misfit, v.monitor.blind_m, v.monitor.blind_s, v.monitor.search_wait,
-     v.monitor.search_interval, v.monitor.found_before, v.monitor.has_lidar);
+  io(v.odometer.stamp_s, v.odometer.velocity, v.odometer.coasted_s, v.region, v.contest.established,
+     v.contest.shock_left, v.contest.record, v.contest.crowd_share, v.monitor.usual_swing,
+     v.contest.overflowed);
+  io(v.monitor.usual_misfit, v.monitor.blind_m, v.monitor.blind_s, v.monitor.blind_scans,
+     v.monitor.fair_scans, v.monitor.search_wait, v.monitor.search_interval, v.monitor.found_before,
+     v.monitor.has_lidar);
   io(v.estimate.stamp_s, v.estimate.map_from_base, v.estimate.covariance);
 }
 
@@ -182,6 +185,9 @@ absl::Status ReadPlaces(const v1::FilterState& saved, const v1::Options& options
   state.monitor.found_before = saved.established();
   // Rivals that were left out must be looked for again before any place is trusted.
   state.contest.overflowed = !saved.established();
+  if (saved.established()) state.contest.record = Contest::kRecordOfGivenPose;
+  // A robot is often carried while it is switched off.
+  state.contest.shock_left = Contest::kShockMemory;
   return absl::OkStatus();
 }
 

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/lanes.h"
-#include "core/base/tune.h"
+
 #include "core/search/alignment_cost.h"
 #include "core/search/box_costs.h"
 #include "core/sensor/beam_model.h"
@@ -39,12 +39,12 @@ void Measurements::Configure(const Executor& executor) {
 
 void Measurements::Assign(const Observation& observation, const Twist& velocity,
                           float crowd_share) {
-  static TUNE(kCrowdR, 7);
-  static TUNE(kCrowdMin, 0.08);
-  static TUNE(kCrowdMax, 2);
+  // The thicker the crowd, the further out returns are distrusted. A little clutter is no crowd.
+  const double crowd_range_m = std::clamp(7 * (crowd_share - 0.08), 0.0, 2.0);
+  const v1::ScanOptions& scan = options_.scan();
+  lidar_reported_ = !observation.scans.empty();
   beams_.Assign(observation.scans, velocity,
-                {options_.scan().min_range_m(), options_.scan().max_range_m(),
-                 std::clamp<double>((crowd_share - kCrowdMin) * kCrowdR, 0, kCrowdMax)});
+                {scan.min_range_m(), scan.max_range_m(), crowd_range_m});
   beams_.SelectDistinct(kMaxSearchPoints, distinct_beams_);
   sightings_ = observation.sightings;
   std::erase_if(sightings_,
@@ -52,16 +52,20 @@ void Measurements::Assign(const Observation& observation, const Twist& velocity,
   zone_detections_ = observation.zone_detections;
 }
 
-float Measurements::ShareInOpen(const Pose& map_from_base) const {
-  const WeightedPoints p = points();
-  std::vector<float> marks(p.weights.size());
-  MarkPointsInOpen(map_.walls(), p, map_from_base, 0.12, 0.01, marks.data());
-  int open = 0, all = 0;
-  for (size_t i = 0; i < marks.size(); ++i) {
-    all += p.weights[i] > 0;
-    open += marks[i] > 0 && p.x_m[i] * p.x_m[i] + p.y_m[i] * p.y_m[i] < 9;
+float Measurements::CrowdedShare(const Pose& map_from_base) const {
+  constexpr float kCloseM = 3;
+  const auto [x_m, y_m, weights] = points();
+  const HitTolerance tolerance = AlignedTolerance(map_.walls());
+  in_open_.resize(weights.size());
+  MarkPointsInOpen(map_.walls(), points(), map_from_base, tolerance.constant_m, 2 * tolerance.per_m,
+                   in_open_.data());
+  int returns = 0;
+  int crowded = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    returns += weights[i] > 0;
+    crowded += (in_open_[i] > 0) & (x_m[i] * x_m[i] + y_m[i] * y_m[i] < kCloseM * kCloseM);
   }
-  return 1.0F * open / all;
+  return static_cast<float>(crowded) / returns;
 }
 
 std::vector<Beam> Measurements::BeamsToShow() const {

@@ -27,8 +27,8 @@ class Measurements final : public Likelihood {
   // Call it whenever the options have changed.
   void Configure(const Executor& executor);
 
+  // `crowd_share` is the CrowdedShare of the last while.
   void Assign(const Observation& observation, const Twist& velocity, float crowd_share);
-  float ShareInOpen(const Pose& map_from_base) const;
 
   // Chooses the beams that will weigh `particles`.
   void SelectBeams(PoseSpan particles);
@@ -36,6 +36,7 @@ class Measurements final : public Likelihood {
   void AddLogLikelihoods(PoseSpan map_from_base, float* log_likelihoods) const override;
   double MeasurementCount() const override;
 
+  bool lidar_reported() const { return lidar_reported_; }
   // Whether there are returns enough to align, check or search by.
   bool has_scan() const { return distinct_beams_.size() >= kFewestReturns; }
   bool has_sightings() const { return !sightings_.empty(); }
@@ -47,6 +48,9 @@ class Measurements final : public Likelihood {
   std::span<const Beam> distinct_beams() const { return distinct_beams_; }
   // Enough returns for a picture.
   std::vector<Beam> BeamsToShow() const;
+
+  // The share of the returns that end in open space close by.
+  float CrowdedShare(const Pose& map_from_base) const;
 
   // Of the sightings and zone detections alone.
   double MarkerLogLikelihood(const Pose& map_from_base) const;
@@ -65,7 +69,9 @@ class Measurements final : public Likelihood {
   // Null under the beam model.
   std::shared_ptr<const LikelihoodField> field_;
 
+  bool lidar_reported_ = false;
   BeamSet beams_;
+  mutable std::vector<float> in_open_;
   std::vector<Beam> distinct_beams_;
   std::vector<Beam> weighing_beams_;
   std::vector<Sighting> sightings_;

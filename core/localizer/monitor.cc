@@ -4,47 +4,66 @@
 #include <cmath>
 
 #include "core/base/tune.h"
+#include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
 namespace {
 
+// A shock is a rise in misfit that is large, unusual for this robot and backed by enough beams; or
+// a small one together with a lurch, as after a kidnap into a corridor like the last.
 TUNE(kShockRise, 0.07);
 TUNE(kShockSwings, 4);
-TUNE(kCrowdUp, 0.1);
-TUNE(kCrowdDown, 0.02);
+TUNE(kShockEvidence, 7);
 TUNE(kLurchRise, 0.04);
-TUNE(kShockSuspect, 0.06);
-TUNE(kShockExtent, 1.5);
+
+// The misfit above which the map is searched: as a rule, and while the leader is unproven.
 TUNE(kSuspectMisfit, 0.14);
-TUNE(kGoodMisfit, 0.2);
-TUNE(kGoodContradicted, 0.08);
-TUNE(kGoodHits, 0.3);
-TUNE(kLostContradicted, 0.3);
-TUNE(kLostHits, 0.45);
-TUNE(kFewestHits, 0.12);
-TUNE(kFirstInterval, 0.3);
-TUNE(kLongestInterval, 6);
-TUNE(kLongestLostInterval, 1);
+TUNE(kUnprovenMisfit, 0.06);
+// Searches that change nothing come ever more rarely. Each scan counts as a little motion, so that
+// a parked robot tries again too.
+constexpr double kFirstInterval = 0.3;
+constexpr double kLongestInterval = 6;
+constexpr double kLongestLostInterval = 1;
 constexpr double kWaitPerScan = 0.01;
+
+// A place is first trusted on a nearly perfect scan, or on a few fair ones once it has a record. It
+// is given up only on a far worse one, since every real floor differs from its map somewhere.
+TUNE(kPerfectFit, 0.1);
+constexpr uint32_t kFairScans = 3;
+TUNE(kFairMisfit, 0.2);
+TUNE(kFairContradicted, 0.08);
+TUNE(kFairHits, 0.3);
+TUNE(kRefutingMisfit, 0.4);
+TUNE(kRefutingContradicted, 0.3);
+
+// With fewer hits a scan neither confirms a pose nor fixes it.
+constexpr float kFewestHits = 0.12F;
 constexpr double kBlindM = 0.5;
 constexpr double kBlindS = 1;
+// Not one, because a robot may send the scans of a working and a failed lidar in turn.
+constexpr uint32_t kBlindScans = 3;
+
+// A belief wider than this is not one place.
 constexpr double kWidestSigmaM = 0.75;
 constexpr double kWidestSigmaRad = 0.5;
 constexpr double kLeastClusterWeight = 0.9;
 
 float Contradicted(const Fit& fit) { return fit.through_wall + fit.unmapped; }
 
-bool Confirms(const Hypothesis& hypothesis) {
-  const Fit& fit = hypothesis.fit;
-  return hypothesis.explained_sightings > 0.5F &&
-         (fit.misfit < kGoodMisfit ||
-          (Contradicted(fit) < kGoodContradicted && fit.hit > kGoodHits));
+bool IsFair(const Fit& fit) {
+  return fit.misfit < kFairMisfit || (Contradicted(fit) < kFairContradicted && fit.hit > kFairHits);
 }
 
-bool Refutes(const Hypothesis& hypothesis) {
-  const Fit& fit = hypothesis.fit;
-  return hypothesis.explained_sightings < 0.3F ||
-         (Contradicted(fit) > kLostContradicted && fit.hit < kLostHits && fit.misfit > 0.4);
+bool Refutes(const Hypothesis& leader) {
+  return leader.explained_sightings < 0.3F ||
+         (leader.fit.misfit > kRefutingMisfit && Contradicted(leader.fit) > kRefutingContradicted);
+}
+
+bool IsOnePlace(const Hypothesis& leader) {
+  const Covariance& covariance = leader.map_from_base.covariance;
+  return leader.filter.report().heaviest.weight >= kLeastClusterWeight &&
+         LargestSigma(covariance) <= kWidestSigmaM &&
+         covariance.yaw_yaw <= kWidestSigmaRad * kWidestSigmaRad;
 }
 
 }  // namespace
@@ -52,64 +71,74 @@ bool Refutes(const Hypothesis& hypothesis) {
 void Monitor::Observe(const UpdateInput& input, Contest& contest) {
   const Measurements& measurements = input.measurements;
   const Movement& movement = input.movement;
+  const bool scanned = !contest.empty() && measurements.has_scan();
   search_wait -= movement.Extent() + kWaitPerScan * measurements.has_scan();
+  if (!input.searchable) contest.overflowed = false;
+
   blind_m += Distance(Pose{}, movement.moved);
   blind_s += movement.elapsed_s;
-  if (measurements.has_markers()) blind_m = blind_s = 0;
-  if (!input.searchable) contest.overflowed = false;
-  if (contest.empty() || !measurements.has_scan()) return;
+  blind_scans = std::min(blind_scans + measurements.lidar_reported(), kBlindScans);
+  if (measurements.has_markers() ||
+      (measurements.has_scan() && (contest.empty() || contest.leader().fit.hit >= kFewestHits))) {
+    blind_m = blind_s = blind_scans = 0;
+  }
+  if (!scanned) return;
 
-  const Fit& fit = contest.leader().fit;
-  if (fit.hit >= kFewestHits) blind_m = blind_s = 0;
-  const float misfit = contest.Misfit(fit);
-  const float open = measurements.ShareInOpen(contest.leader().map_from_base.mean);
-  contest.crowd_share =
-      std::lerp(contest.crowd_share, open, open > contest.crowd_share ? kCrowdUp : kCrowdDown);
-  const bool lurched = contest.leader().lurched && misfit > usual_misfit + kLurchRise;
-  if (lurched || misfit > usual_misfit + kShockRise + kShockSwings * usual_swing) {
+  const Hypothesis& leader = contest.leader();
+  fair_scans = IsFair(leader.fit) ? std::min(fair_scans + 1, kFairScans) : 0;
+  const float misfit = contest.Misfit(leader.fit);
+  const float rise = misfit - usual_misfit;
+  if (rise > std::max<double>(kShockRise + kShockSwings * usual_swing,
+                              kShockEvidence / Evidence(leader.fit)) ||
+      (leader.lurched && rise > kLurchRise)) {
     if (contest.shock_left == 0) search_interval = 0;
     search_wait = 0;
-    contest.shock_left = kShockExtent;
+    contest.shock_left = Contest::kShockMemory;
   }
-  usual_swing = std::lerp(usual_swing, std::min(0.1F, std::abs(misfit - usual_misfit)), 0.05F);
+  usual_swing = std::lerp(usual_swing, std::min(0.1F, std::abs(rise)), 0.05F);
   usual_misfit = std::lerp(usual_misfit, misfit, 0.4F);
+
+  // A crowd gathers faster than it is forgotten.
+  if (!input.filter.options.refinement().enabled()) return;
+  const float crowded = measurements.CrowdedShare(leader.map_from_base.mean);
+  contest.crowd_share =
+      std::lerp(contest.crowd_share, crowded, crowded > contest.crowd_share ? 0.1F : 0.02F);
 }
 
-bool Monitor::SearchIsDue(const Contest& contest) const {
-  if (search_wait > 0) return false;
-  return contest.empty() || contest.overflowed ||
-         contest.Misfit(contest.leader().fit) >
-             (contest.shock_left > 0 || contest.record < 10 ? kShockSuspect : kSuspectMisfit);
+bool Monitor::SearchIsDue(SearchScope scope, const Contest& contest) const {
+  // Before a far rival takes over, the leader gets the chance to correct a slip of its own.
+  if (scope == SearchScope::kNearby && contest.established && !contest.IsDecided() &&
+      search_interval - search_wait >= kFirstInterval) {
+    return true;
+  }
+  if (search_wait > 0 || (scope == SearchScope::kNearby && contest.IsOpen())) return false;
+  if (contest.empty() || contest.overflowed) return true;
+  const bool proven = contest.IsProven() && contest.shock_left == 0;
+  return contest.Misfit(contest.leader().fit) > (proven ? kSuspectMisfit : kUnprovenMisfit);
 }
 
 void Monitor::Searched(const Contest& contest) {
-  search_interval =
-      std::clamp<double>(2 * search_interval, kFirstInterval,
-                         contest.established ? kLongestInterval : kLongestLostInterval);
+  search_interval = std::clamp(2 * search_interval, kFirstInterval,
+                               contest.established ? kLongestInterval : kLongestLostInterval);
   search_wait = search_interval;
   if (!contest.empty()) usual_misfit = contest.Misfit(contest.leader().fit);
 }
 
 State Monitor::Judge(Contest& contest) {
-  const State unfound = found_before ? State::kLost : State::kSearching;
   if (contest.empty()) return State::kSearching;
   const Hypothesis& leader = contest.leader();
-  if (Refutes(leader)) {
-    contest.established = false;
-    return unfound;
-  }
-  const bool blind = blind_m > kBlindM || blind_s > kBlindS ||
-                     (leader.fit.count > 0 && leader.fit.hit < kFewestHits);
   if (!leader.weighed_before) return found_before ? State::kOdometryOnly : State::kSearching;
-  if (contest.established && blind) return State::kOdometryOnly;
-  if (!contest.established && (blind || !Confirms(leader))) return unfound;
 
-  const Covariance& covariance = leader.map_from_base.covariance;
-  if (!contest.IsDecided() || leader.filter.report().heaviest.weight < kLeastClusterWeight ||
-      LargestSigma(covariance) > kWidestSigmaM ||
-      covariance.yaw_yaw > kWidestSigmaRad * kWidestSigmaRad) {
-    return State::kAmbiguous;
+  const bool blind = blind_m > kBlindM || blind_s > kBlindS || blind_scans >= kBlindScans;
+  const bool confirmed =
+      leader.explained_sightings > 0.5F &&
+      (leader.fit.misfit < kPerfectFit || (fair_scans >= kFairScans && contest.IsProven()));
+  if (Refutes(leader)) contest.established = false;
+  if (contest.established && blind) return State::kOdometryOnly;
+  if (!contest.established && (blind || Refutes(leader) || !confirmed)) {
+    return found_before ? State::kLost : State::kSearching;
   }
+  if (!contest.IsDecided() || !IsOnePlace(leader)) return State::kAmbiguous;
   contest.established = found_before = true;
   return State::kTracking;
 }

@@ -13,7 +13,26 @@ constexpr double kMinVelocityBaseS = 0.005;
 constexpr double kMaxVelocityBaseS = 1;
 constexpr double kMaxTurnRateRadS = 10;
 
+constexpr double kLongestCoastS = 0.5;
+
+// Zero where the stamps cannot be right.
+Twist VelocityOver(const Pose& moved, double duration_s, double max_speed_m_s) {
+  if (duration_s < kMinVelocityBaseS || duration_s > kMaxVelocityBaseS ||
+      Distance(Pose{}, moved) > max_speed_m_s * duration_s ||
+      std::abs(moved.yaw_rad) > kMaxTurnRateRadS * duration_s) {
+    return {};
+  }
+  const Point chord = Pose{.yaw_rad = -moved.yaw_rad / 2} * moved.position();
+  return {chord.x_m / duration_s, chord.y_m / duration_s, moved.yaw_rad / duration_s};
+}
+
 }  // namespace
+
+Pose Odometer::Coast(double elapsed_s) {
+  const double duration_s = std::clamp(kLongestCoastS - coasted_s, 0.0, elapsed_s);
+  coasted_s += duration_s;
+  return Integrate(velocity, duration_s);
+}
 
 double Movement::Extent() const { return Distance(Pose{}, moved) + std::abs(moved.yaw_rad); }
 
@@ -34,23 +53,25 @@ Movement Odometer::Advance(const Observation& observation, double max_speed_m_s)
                            ? Between(*odom_from_base, *odometry)
                            : Pose{};
     const double base_s = observation.stamp_s - odometry_stamp_s;
-    const double distance_m = Distance(Pose{}, moved);
     const bool restarted = odom_from_base && observation.odometry_epoch != epoch;
-    if (restarted || distance_m > std::max(kAlwaysPossibleM, max_speed_m_s * base_s)) {
+    if (restarted || Distance(Pose{}, moved) > std::max(kAlwaysPossibleM, max_speed_m_s * base_s)) {
       movement.source = Movement::Source::kJumped;
+      movement.moved = Coast(movement.elapsed_s);
     } else {
       movement.source = Movement::Source::kOdometry;
       movement.moved = moved;
-      if (base_s > kMinVelocityBaseS && base_s < kMaxVelocityBaseS &&
-          distance_m < max_speed_m_s * base_s &&
-          std::abs(moved.yaw_rad) < kMaxTurnRateRadS * base_s) {
-        const Point chord = Pose{.yaw_rad = -moved.yaw_rad / 2} * moved.position();
-        movement.velocity = {chord.x_m / base_s, chord.y_m / base_s, moved.yaw_rad / base_s};
-      }
+      if (coasted_s == 0) velocity = VelocityOver(moved, base_s, max_speed_m_s);
+      coasted_s = 0;
     }
+    movement.velocity = velocity;
     odom_from_base = odometry;
     epoch = observation.odometry_epoch;
     odometry_stamp_s = observation.stamp_s;
+  } else if (odom_from_base) {
+    // The next odometry covers this stretch again, so the guess is booked against it.
+    movement.moved = Coast(movement.elapsed_s);
+    movement.velocity = velocity;
+    odom_from_base = *odom_from_base * movement.moved;
   }
   movement.velocity = observation.velocity.value_or(movement.velocity);
   return movement;

@@ -14,7 +14,7 @@ namespace {
 // Each further cluster costs a pass over the particles.
 constexpr size_t kMaxReportedClusters = 16;
 TUNE(kMapSigmaCells, 0.3);
-TUNE(kInflate, 4);
+TUNE(kInflate, 100);
 
 // A map's walls are off by part of a cell, and no number of scans averages that away.
 Covariance ReportedCovariance(const Hypothesis& hypothesis, const MapTables& map,
@@ -23,7 +23,7 @@ Covariance ReportedCovariance(const Hypothesis& hypothesis, const MapTables& map
   const Covariance& own = hypothesis.map_from_base.covariance;
   if (!options.refinement().enabled() || !map.has_walls()) return own;
   const double sigma_m = kMapSigmaCells * map.walls().layout().resolution_m;
-  const double k = kInflate;
+  const double k = 1 + kInflate * std::min(hypothesis.typical_misfit, 0.15F);
   return Covariance{own.xx * k, own.xy * k,    own.x_yaw * k,
                     own.yy * k, own.y_yaw * k, own.yaw_yaw * k} +
          Covariance::FromSigmas(sigma_m, sigma_m / kTypicalRangeM);

@@ -30,6 +30,11 @@ MotionStep OdometryStep(const Pose& moved, const v1::MotionOptions& options);
 
 MotionStep CommandStep(const Twist& velocity, double duration_s, const v1::MotionOptions& options);
 
+// No motion, and Gaussian noise in every direction.
+inline MotionStep JitterStep(double sigma_m, double sigma_rad) {
+  return {.sigma = {0, sigma_m, sigma_rad, sigma_m}};
+}
+
 // Moves a Gaussian belief by `moved` and widens it. Unlike the steps above, the result hardly
 // depends on how finely a drive is cut up, because it runs at the lidar's rate.
 GaussianPose Predict(const GaussianPose& belief, const Pose& moved,

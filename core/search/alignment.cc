@@ -31,9 +31,10 @@ TUNE(kPriorFreedom, 7);
 
 // A direction with under this share of the strongest one's information is tested by a probe.
 TUNE(kWeakShare, 0.3);
-TUNE(kProbeUnits, 4);
+TUNE(kProbeUnits, 5);
 // What the probe must cost, in points thrown off their wall, for every 64 points squared.
-TUNE(kProbeLoss, 1);
+TUNE(kProbeLoss, 0.3);
+TUNE(kProbeShare, 0.035);
 
 // A point this far from every wall, beyond what the pose's uncertainty explains, is on something
 // unmapped, and so are the points next to it.
@@ -71,15 +72,23 @@ class Descent {
     return offset.dot(prior_information_ * offset);
   }
 
+  // Student's t, but it gives way only in the direction of the slip: a heading that is far off says
+  // nothing against the distance driven.
+  Matrix3d PriorInformationAt(const Pose& pose) const {
+    const double distance_sq = PriorDistanceSq(pose);
+    const double trust = (kPriorFreedom + 3) / (kPriorFreedom + distance_sq);
+    if (trust >= 1) return prior_information_;
+    const Vector3d pull = prior_information_ * Minus(pose, prior_mean_);
+    return prior_information_ - (1 - trust) / distance_sq * pull * pull.transpose();
+  }
+
   Pose Descend(Pose pose, double scale_m) {
     const double last_scale_m = kScaleUnits * unit_m_;
     const Matrix3d map_from_grid = Rotation(walls_.layout().map_from_grid.yaw_rad);
     const Matrix3d used = trusted_ * map_from_grid;
     for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
       scan_ = EvaluateAlignment(walls_, points_, pose, scale_m);
-      const double trust =
-          std::min(1.0, (kPriorFreedom + 3) / (kPriorFreedom + PriorDistanceSq(pose)));
-      const Matrix3d prior = trust * prior_information_;
+      const Matrix3d prior = PriorInformationAt(pose);
       covariance_ = (gain_ * used * ToMatrix(scan_.hessian) * used.transpose() + prior).inverse();
       const Vector3d step = -covariance_ * (gain_ * used * Vector3d(scan_.gradient) +
                                             prior * Minus(pose, prior_mean_));
@@ -105,7 +114,7 @@ class Descent {
         std::atan2(2 * information.xy, information.xx - information.yy) / 2;
     const Vector3d weakest = Rotation(walls_.layout().map_from_grid.yaw_rad + strongest_rad).col(1);
     const double scale_m = kScaleUnits * unit_m_;
-    const double needed = scan_.cost + kProbeLoss * std::sqrt(total / 64) * scale_m * scale_m / 2;
+    const double needed = scan_.cost + (kProbeLoss + kProbeShare * total) * scale_m * scale_m / 2;
     for (const double probe_m : {kProbeUnits * unit_m_, -kProbeUnits * unit_m_}) {
       if (EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), scale_m).cost < needed)
         return weakest;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/lanes.h"
-#include "core/base/tune.h"
+
 #include "core/sensor/scan_projection.h"
 
 namespace fleetloc {
@@ -14,6 +14,9 @@ namespace {
 constexpr float kShortestReadingM = 0.001F;
 // Two cells of a common map, and more than most lidars' noise.
 constexpr float kDistinctSpacingM = 0.15F;
+
+// Ends this far apart err independently.
+constexpr float kIndependentM = 1;
 
 // The index of the `i`th of `kept` items spread evenly over `count`.
 size_t SpreadIndex(size_t i, size_t kept, size_t count) { return (2 * i + 1) * count / (2 * kept); }
@@ -47,10 +50,10 @@ void BeamSet::Assign(std::span<const Scan> scans, const Twist& velocity, const L
 }
 
 float BeamSet::Trust(float range_m) const {
-  static TUNE(kLeastTrust, 0.15);
-  static TUNE(kPow, 4);
-  const float x = std::pow(range_m / crowd_range_m_, kPow);
-  return (x + kLeastTrust) / (x + 1);
+  constexpr float kLeastTrust = 0.15F;
+  if (crowd_range_m_ == 0) return 1;
+  const float squared = range_m * range_m / (crowd_range_m_ * crowd_range_m_);
+  return (squared * squared + kLeastTrust) / (squared * squared + 1);
 }
 
 void BeamSet::SelectEvenly(size_t max_count, bool returns_only, std::vector<Beam>& selected) const {
@@ -76,29 +79,24 @@ bool BeamSet::IsSpike(size_t i) const {
 
 void BeamSet::SelectDistinct(size_t max_count, std::vector<Beam>& selected) const {
   selected.clear();
-  float owed = 0.5F;
   float last_x_m = INFINITY;
   float last_y_m = INFINITY;
+  float due = 0.5F;
   for (size_t i = 0; i < weights_.size(); ++i) {
     const float dx = end_x_m_[i] - last_x_m;
     const float dy = end_y_m_[i] - last_y_m;
-    if (dx * dx + dy * dy < kDistinctSpacingM * kDistinctSpacingM) continue;
-    if (weights_[i] == 0 || IsSpike(i)) continue;
-    static TUNE(kThin, 1);
-    if (crowd_range_m_ > 0 && (owed += std::pow(Trust(ranges_m_[i]), kThin)) < 1) {
-      last_x_m = end_x_m_[i];
-      last_y_m = end_y_m_[i];
-      continue;
-    }
-    owed -= crowd_range_m_ > 0;
-    selected.push_back(At(i));
-    static TUNE(kIndepM, 1);
-    static TUNE(kIndepT, 0.5);
-    selected.back().independence =
-        std::min(1.0F, std::sqrt(dx * dx + dy * dy) / kIndepM) *
-        (crowd_range_m_ > 0 ? std::pow(Trust(ranges_m_[i]), kIndepT) : 1);
+    const float gap_sq = dx * dx + dy * dy;
+    if (gap_sq < kDistinctSpacingM * kDistinctSpacingM || weights_[i] == 0 || IsSpike(i)) continue;
     last_x_m = end_x_m_[i];
     last_y_m = end_y_m_[i];
+    // Distrusted returns are kept in proportion to their trust.
+    const float trust = Trust(ranges_m_[i]);
+    due += trust;
+    if (due < 1) continue;
+    due -= 1;
+    selected.push_back(At(i));
+    selected.back().independence =
+        std::sqrt(trust * std::min(1.0F, gap_sq / (kIndependentM * kIndependentM)));
   }
   ThinEvenly(max_count, selected);
 }

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "core/base/tune.h"
 #include "core/sensor/scan_projection.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,7 +14,7 @@ namespace fleetloc::HWY_NAMESPACE {
 void ProjectBeams(const Scan& scan, const Twist& velocity, float min_range_m, float max_range_m,
                   const ProjectedScan& out) {
   // End points nearer to each other than this share one weight.
-  static TUNE(kFullWeightSpacingM, 0.03);
+  constexpr double kFullWeightSpacingM = 0.03;
 
   // The sensor's x and y axes, seen from above.
   const Mount& mount = scan.mount;

@@ -1,0 +1,66 @@
+#include "core/localizer/refinement.h"
+
+#include "core/base/tune.h"
+
+namespace fleetloc {
+namespace {
+
+// Odometry and scan are never taken at quite the same instant.
+constexpr Covariance kTimingJitter = Covariance::FromSigmas(0.01, 0.01);
+// Two starts this close lead to the same alignment.
+TUNE(kSameBasinM, 0.05);
+TUNE(kSameBasinRad, 0.02);
+// The rise in misfit that makes the odometry suspect, and the log-odds against its having failed.
+TUNE(kWorsened, 0.03);
+TUNE(kFailureCost, 4);
+TUNE(kUsePrior, 1.5);
+
+struct Attempt {
+  Place place;
+  double cost = 0;
+};
+
+Attempt AlignFrom(const UpdateInput& input, const GaussianPose& prior, const Pose& start) {
+  const DistanceField& walls = input.map.walls();
+  const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start);
+  const Fit fit = FitScan(walls, input.measurements.distinct_beams(), aligned.map_from_base.mean,
+                          AlignedTolerance(walls));
+  return {{aligned.map_from_base, fit},
+          kUsePrior * aligned.prior_cost + Evidence(fit) * MisfitInCrowd(fit, input.crowd_share)};
+}
+
+}  // namespace
+
+Place Refine(const Hypothesis& hypothesis, const UpdateInput& input,
+             const GaussianPose& predicted) {
+  const GaussianPose particles = hypothesis.filter.estimate();
+  // The particles may know more: of other sensors, or of other places if there are no rivals.
+  const bool particles_lead =
+      hypothesis.filter_updated && (input.measurements.has_markers() ||
+                                    (!input.searchable && IsJump(predicted.mean, particles.mean)));
+  GaussianPose prior = particles_lead ? particles : predicted;
+  prior.covariance = prior.covariance + (input.movement.IsKnown()
+                                             ? kTimingJitter
+                                             : Covariance::FromSigmas(Movement::kUnknownSigmaM,
+                                                                      Movement::kUnknownSigmaRad));
+
+  Attempt best = AlignFrom(input, prior, prior.mean);
+  const auto consider = [&](const Pose& prior_mean, const Pose& start, double extra_cost) {
+    if (Within(start, best.place.map_from_base.mean, kSameBasinM, kSameBasinRad)) return;
+    Attempt other = AlignFrom(input, {prior_mean, prior.covariance}, start);
+    other.cost += extra_cost;
+    if (other.cost < best.cost) best = other;
+  };
+  if (hypothesis.filter_updated) consider(prior.mean, particles.mean, 0);
+  if (best.place.fit.misfit > hypothesis.fit.misfit + kWorsened) {
+    // The wheels spun in place, or the robot rolled the other way.
+    const Pose& last = hypothesis.map_from_base.mean;
+    const Pose& moved = input.movement.moved;
+    for (const Pose& start : {last, last * Pose{-moved.x_m, -moved.y_m, moved.yaw_rad}}) {
+      consider(start, start, kFailureCost);
+    }
+  }
+  return best.place;
+}
+
+}  // namespace fleetloc

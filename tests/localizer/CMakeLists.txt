@@ -1,0 +1,1 @@
+fleetloc_test(localizer DEPS fleetloc::localizer fleetloc::sim)

@@ -1,0 +1,89 @@
+#include "tests/localizer/trial.h"
+
+namespace fleetloc {
+namespace {
+
+TEST(RobustnessTest, TrackingHoldsWithAThirdOfTheRacksChanged) {
+  const sim::World mapped = sim::Warehouse();
+  const MapPointer map = MapOf(mapped);
+  int updates = 0;
+  int tracking = 0;
+  for (int seed = 0; seed < 10; ++seed) {
+    SCOPED_TRACE(seed);
+    const sim::World world = sim::WithRacksChanged(mapped, 1.0 / 3, seed);
+    Trial trial(world, map, sim::PoseOnTour(world, 0), seed);
+    double worst_m = 0;
+    trial.Tour(sim::TourLengthM(world), [&] {
+      worst_m = std::max(worst_m, trial.error_m());
+      ++updates;
+      tracking += trial.state() == State::kTracking;
+    });
+    EXPECT_LT(worst_m, 0.7);
+  }
+  RecordProperty("tracking_share", std::to_string(1.0 * tracking / updates));
+  EXPECT_GE(tracking, 0.95 * updates);
+}
+
+TEST(RobustnessTest, SuddenCrowdCausesNoJumpAndLowersOnlyTheFit) {
+  const sim::World world = sim::Office();
+  const MapPointer map = MapOf(world);
+  for (int seed = 0; seed < 20; ++seed) {
+    SCOPED_TRACE(seed);
+    Trial trial(world, map, sim::PoseOnTour(world, 4.0 * seed), seed);
+    trial.Tour(4);
+    const float clear_fit = trial.estimate().map_fit;
+    trial.robot.SetCrowd(0.7);
+    std::vector<double> fits;
+    for (int i = 0; i < 100; ++i) {
+      seed % 2 == 0 ? trial.Step() : trial.Hold({}, Trial::kPeriodS);
+      ASSERT_LT(trial.error_m(), 0.2);
+      fits.push_back(trial.estimate().map_fit);
+    }
+    EXPECT_EQ(trial.estimate().jump_count, 0);
+    EXPECT_EQ(trial.state(), State::kTracking);
+    EXPECT_LT(Median(fits), clear_fit - 0.1);
+  }
+}
+
+TEST(RobustnessTest, BlindLidarMeansOdometryOnlyThenTracking) {
+  const sim::World world = sim::Office();
+  const MapPointer map = MapOf(world);
+  for (int seed = 0; seed < 20; ++seed) {
+    SCOPED_TRACE(seed);
+    Trial trial(world, map, sim::PoseOnTour(world, 4.0 * seed), seed);
+    trial.Tour(3);
+    const double sighted_sigma_m = LargestSigma(trial.estimate().covariance);
+    trial.robot.SetBlind(true);
+    for (int i = 0; i < 50; ++i) {
+      trial.Step();
+      // Two scans without returns could be those of one failed lidar among several.
+      ASSERT_EQ(trial.state(), i < 2 ? State::kTracking : State::kOdometryOnly);
+    }
+    EXPECT_GT(LargestSigma(trial.estimate().covariance), 3 * sighted_sigma_m);
+    trial.robot.SetBlind(false);
+    trial.Tour(1);
+    EXPECT_EQ(trial.state(), State::kTracking);
+    EXPECT_LT(trial.error_m(), 0.05);
+  }
+}
+
+TEST(RobustnessTest, WrongMapIsNeverTracked) {
+  const sim::World worlds[] = {sim::Office(), sim::Warehouse()};
+  for (int which = 0; which < 2; ++which) {
+    const sim::World& world = worlds[which];
+    const sim::World& other = worlds[1 - which];
+    const MapPointer map = MapOf(other);
+    for (int seed = 0; seed < 6; ++seed) {
+      SCOPED_TRACE(testing::Message() << "world " << which << ", seed " << seed);
+      const Prior prior =
+          seed % 2 == 0 ? Prior(Anywhere{}) : GaussianPose{sim::PoseOnTour(other, 9.0 * seed), {}};
+      Trial trial(world, map, sim::PoseOnTour(world, 13.0 * seed), seed, {.prior = prior});
+      int tracked = 0;
+      trial.Tour(15, [&] { tracked += trial.state() == State::kTracking; });
+      EXPECT_EQ(tracked, 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fleetloc
