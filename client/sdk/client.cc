@@ -60,7 +60,7 @@ absl::StatusOr<Client> Client::WithToken(const std::string& token) const {
   const std::string bare(absl::StripAsciiWhitespace(token));
   // gRPC aborts the process on other metadata.
   if (!std::ranges::all_of(bare, absl::ascii_isgraph)) {
-    return absl::InvalidArgumentError("a token is one word of printable ASCII characters");
+    return absl::InvalidArgumentError("the token must be one word of printable ASCII characters");
   }
   Client copy = *this;
   copy.authorization_ = bare.empty() ? "" : "Bearer " + bare;

@@ -15,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 
 // The tracker retries by itself, so that a newer update can take a failed one's place.
 constexpr Patience kOneAttempt = {.retry_for = {}};
-constexpr std::chrono::milliseconds kPauseAfterLinkError(20);
+constexpr std::chrono::milliseconds kPauseAfterFailure(20);
 constexpr std::chrono::milliseconds kPauseAfterRefusedReset(500);
 constexpr std::chrono::seconds kAdoptUnusedEpochAfter(2);
 
@@ -107,14 +107,13 @@ class Tracker::Impl {
       lock.lock();
 
       status_ = status;
-      const bool refused_reset = starting && !status.ok() && !IsTransient(status);
       const bool unsent = starting || epoch_ == 0 || IsTransient(status);
-      if (unsent && !newest_ && !wanted_start_) newest_ = std::move(update);
-      if (refused_reset || IsTransient(status)) {
-        changed_.wait_for(lock, stop,
-                          refused_reset ? kPauseAfterRefusedReset : kPauseAfterLinkError,
-                          [] { return false; });
-      }
+      if (!unsent) continue;
+      if (!newest_ && !wanted_start_) newest_ = std::move(update);
+      if (status.ok()) continue;
+      const bool refused_reset = starting && !IsTransient(status);
+      changed_.wait_for(lock, stop, refused_reset ? kPauseAfterRefusedReset : kPauseAfterFailure,
+                        [] { return false; });
     }
   }
 
