@@ -6,6 +6,7 @@
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 
 namespace fleetloc::cli {
@@ -29,6 +30,15 @@ std::string UsageError(const CLI::App* app, const CLI::Error& error) {
   return absl::StrCat(
       "fleetloc: ", extra.empty() ? error.what() : "unknown argument '" + extra.front() + "'",
       "\nSee `", FullName(InnermostCommand(app)), " --help`.\n");
+}
+
+// The server and the SDK know no flags.
+const char* Advice(const absl::Status& status) {
+  if (absl::IsUnauthenticated(status)) return "\nGive a token by --token-file or $FLEETLOC_TOKEN.";
+  if (absl::IsUnavailable(status) && absl::StrContains(status.message(), "Socket closed")) {
+    return "\nIf the server has credentials, give its certificate by --ca-file.";
+  }
+  return "";
 }
 
 }  // namespace
@@ -73,7 +83,7 @@ int Command::Main(int argc, const char* const* argv, const std::function<void(Co
   absl::Status status = chosen();
   if (!std::cout.flush()) status.Update(absl::DataLossError("cannot write to standard output"));
   if (status.ok()) return 0;
-  std::cerr << "fleetloc: " << status.message() << '\n';
+  std::cerr << "fleetloc: " << status.message() << Advice(status) << '\n';
   return 1;
 }
 

@@ -97,15 +97,16 @@ std::stop_token Interrupted() {
   static sem_t signalled;
   static const std::stop_token token = [] {
     sem_init(&signalled, 0, 0);
-    struct sigaction action = {};
-    action.sa_handler = [](int) { sem_post(&signalled); };
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
-    sigaction(SIGINT, &action, nullptr);
-    sigaction(SIGTERM, &action, nullptr);
+    for (const int signal : {SIGINT, SIGTERM}) {
+      std::signal(signal, [](int) { sem_post(&signalled); });
+    }
     std::stop_source source;
     std::thread([source]() mutable {
       while (sem_wait(&signalled) != 0) continue;
       source.request_stop();
+      // Not at once, because `timeout` sends its signal twice.
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
     }).detach();
     return source.get_token();
   }();

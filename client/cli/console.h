@@ -60,7 +60,7 @@ class ProgressBar {
   std::chrono::steady_clock::time_point next_draw_;
 };
 
-// Stopped by the first SIGINT or SIGTERM after the first call. The second ends the process.
+// Stopped by the first SIGINT or SIGTERM after the first call. A later one ends the process.
 std::stop_token Interrupted();
 
 // Waits for Interrupted.

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -92,6 +93,8 @@ absl::Status RunReplay(const ReplayFlags& flags) {
   // Once under way, a replay waits for a server that restarts.
   FLEETLOC_ASSIGN_OR_RETURN(replay::Replayer replayer,
                             replay::Replayer::Start(service.client.WithPatience({}), setup, *log));
+  // A closed pipe, as in `--output - | head`, must not leave the session on the server.
+  if (!service.embedded) std::signal(SIGPIPE, SIG_IGN);
   const absl::Cleanup remove_session = [&] {
     if (flags.session.empty()) service.client.DeleteSession(setup.session).IgnoreError();
   };

@@ -123,9 +123,8 @@ absl::Status ReplayResults::Finish(const std::filesystem::path& log,
         "no stamp in ", flags_.reference.string(),
         " is within 10 ms of a scan's; it must be stamped in seconds by the log's clock"));
   }
-  if (!flags_.report.empty()) FLEETLOC_RETURN_IF_ERROR(WriteReport(log, *map));
   if (flags_.output != "-") PrintFigures(Figures(), flags_.json);
-  return absl::OkStatus();
+  return flags_.report.empty() ? absl::OkStatus() : WriteReport(log, *map);
 }
 
 }  // namespace fleetloc::cli

@@ -3,14 +3,28 @@
 #include <cstdlib>
 #include <utility>
 
-#include "client/formats/io/input.h"
+#include "absl/strings/str_cat.h"
+#include "client/formats/io/line_reader.h"
 #include "core/base/status_macros.h"
 
 namespace fleetloc::cli {
 namespace {
 
-// Several times the bundle of all public authorities.
-constexpr size_t kMaxCredentialBytes = 1 << 20;
+// A token or certificates, with whatever line ends and marks an editor gave them undone.
+absl::StatusOr<std::string> ReadCredential(const std::filesystem::path& path) {
+  // Several times the bundle of all public authorities.
+  constexpr size_t kMaxBytes = 1 << 20;
+  FLEETLOC_ASSIGN_OR_RETURN(auto input, formats::Input::Open(path));
+  formats::LineReader lines(path, std::move(input));
+  std::string text;
+  while (text.size() <= kMaxBytes) {
+    FLEETLOC_ASSIGN_OR_RETURN(const auto line, lines.Next());
+    if (!line && text.empty()) return formats::FileError(path, "is empty");
+    if (!line) return text;
+    absl::StrAppend(&text, *line, "\n");
+  }
+  return formats::FileError(path, "is too long for a token or a certificate");
+}
 
 }  // namespace
 
@@ -41,11 +55,10 @@ void ServerFlags::AddCredentialsTo(Command command) {
 absl::StatusOr<client::Connection> ServerFlags::ReadConnection() const {
   client::Connection connection = {.address = address_, .insecure = insecure_};
   if (!ca_file_.empty()) {
-    FLEETLOC_ASSIGN_OR_RETURN(connection.ca_pem, formats::ReadFile(ca_file_, kMaxCredentialBytes));
+    FLEETLOC_ASSIGN_OR_RETURN(connection.ca_pem, ReadCredential(ca_file_));
   }
   if (!token_file_.empty()) {
-    FLEETLOC_ASSIGN_OR_RETURN(connection.token,
-                              formats::ReadFile(token_file_, kMaxCredentialBytes));
+    FLEETLOC_ASSIGN_OR_RETURN(connection.token, ReadCredential(token_file_));
   } else if (const char* token = std::getenv("FLEETLOC_TOKEN")) {
     connection.token = token;
   }

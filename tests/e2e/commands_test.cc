@@ -91,7 +91,7 @@ TEST(SessionCommandTest, ARobotsTokenReplaysOverTlsOnceItsMapIsLoaded) {
                                           .Wait());
   for (const absl::string_view line : absl::StrSplit(tokens, '\n', absl::SkipEmpty())) {
     const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
-    drive.folder.Write(words.back(), words.front() + "\n");
+    drive.folder.Write(words.back(), "\uFEFF" + words.front() + "\r\n");
   }
   const ServerProcess server({"--credentials", credentials});
   const std::string certificate = credentials + "/server.crt";
@@ -100,6 +100,9 @@ TEST(SessionCommandTest, ARobotsTokenReplaysOverTlsOnceItsMapIsLoaded) {
                                              "--token-file", drive.folder / "r1",  //
                                              "--session",    "r1"};
 
+  EXPECT_THAT(drive.Replay({"--server", server.address()}).err, HasSubstr("--ca-file"));
+  EXPECT_THAT(drive.Replay({"--server", server.address(), "--ca-file", certificate}).err,
+              HasSubstr("--token-file"));
   EXPECT_THAT(drive.Replay(as_robot).err, HasSubstr("map load"));
   On(server, {"map", "load", drive.map, "--name", "office", "--ca-file", certificate,
               "--token-file", drive.folder / "ops"});

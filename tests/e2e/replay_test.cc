@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <limits>
 
 #include "client/formats/log/tum.h"
@@ -77,7 +78,29 @@ TEST(ReplayTest, ABadRecordKeepsItsRowAndCostsNoOther) {
   EXPECT_THAT(outcome.err, HasSubstr("angle_increment_rad"));
 }
 
-TEST(ReplayTest, ReproducesAFlightRecordingExactly) {
+TEST(ReplayTest, AnInterruptKeepsTheRowsSoFarAndLeavesNoSession) {
+  const Drive drive(30);
+  const ServerProcess server;
+  // The log has no end.
+  Process replay({"bash", "-c", R"(exec "$0" replay --server $1 --map "$2" --output - \
+                                   --log <(while cat "$3"; do :; done))",
+                  Program("fleetloc"), server.address(), drive.map, drive.log});
+  replay.AwaitLine("tracking");
+  replay.Signal(SIGINT);
+  replay.Signal(SIGINT);
+  const Outcome outcome = replay.Wait();
+  EXPECT_THAT(outcome.err, HasSubstr("after " + std::to_string(ParseCsv(outcome.out).size()) +
+                                     " scans: interrupted"));
+  EXPECT_EQ(OutputOf(Fleetloc({"session", "list", "--json", "--server", server.address()})),
+            "{}\n");
+}
+
+// The parameter turns refinement on or off. Without it, the pose depends on every random number.
+class FlightRecordingTest : public testing::TestWithParam<std::string> {};
+
+INSTANTIATE_TEST_SUITE_P(, FlightRecordingTest, testing::Values("true", "false"));
+
+TEST_P(FlightRecordingTest, ReplaysExactly) {
   Drive drive(120);
   v1::RecordedRequest drill;
   drill.mutable_kidnap()->mutable_drill()->mutable_offset()->set_x_m(3);
@@ -89,7 +112,7 @@ TEST(ReplayTest, ReproducesAFlightRecordingExactly) {
   const ServerProcess server;
   const std::string live =
       OutputOf(drive.Replay({"--server", server.address(), "--session", "r 1", "--seed", "5",
-                             "--set", "scan.sigma_hit_m=0.15", "--output", "-"}));
+                             "--set", "refinement.enabled=" + GetParam(), "--output", "-"}));
 
   drive.log = drive.folder / "flight.jsonl";
   OutputOf(
