@@ -25,6 +25,13 @@ std::pair<int32_t, int32_t> PatchAt(const Point& in_map) {
           static_cast<int64_t>(std::floor(in_map.x_m / MapChanges::kPatchSideM))};
 }
 
+// A lone beam, or one beside a hit, has more likely clipped a corner than found a wall gone.
+bool ShowsAGap(std::span<const ClassifiedBeam> beams, size_t index) {
+  const auto passes = [&](size_t i) { return beams[i].beam_class == BeamClass::kThroughWall; };
+  return index > 0 && index + 1 < beams.size() && passes(index - 1) && passes(index) &&
+         passes(index + 1);
+}
+
 }  // namespace
 
 bool MapChanges::Suspicion::confirmed() const {
@@ -58,8 +65,9 @@ void MapChanges::Add(const Pose& map_from_base, std::span<const ClassifiedBeam> 
     if (beam.beam_class == BeamClass::kBlocked) VoteFor(appeared_, in_map(beam.end), visit);
     if (beam.beam_class == BeamClass::kHit) VoteAgainst(vanished_, in_map(beam.end));
   }
-  for (const ClassifiedBeam& beam : beams) {
-    if (beam.beam_class == BeamClass::kThroughWall && is_near(beam.crossing)) {
+  for (size_t i = 0; i < beams.size(); ++i) {
+    const ClassifiedBeam& beam = beams[i];
+    if (ShowsAGap(beams, i) && is_near(beam.crossing)) {
       VoteFor(vanished_, in_map(beam.crossing), visit);
     }
     if (appeared_.empty()) continue;
