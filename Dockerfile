@@ -1,0 +1,31 @@
+# The server alone. docs/operations.md tells how to run it.
+ARG BASE=debian:12-slim
+
+FROM ${BASE} AS build
+WORKDIR /src
+COPY scripts scripts
+RUN bash -ec 'source scripts/common.sh && install_packages build'
+COPY . .
+ARG CMAKE_OPTIONS
+RUN --mount=type=cache,target=/root/.cache/ccache \
+    cmake -S . -B build -G Ninja -DFLEETLOC_TESTS=OFF ${CMAKE_OPTIONS} && \
+    cmake --build build --target fleetloc-server && \
+    strip build/fleetloc-server
+
+FROM ${BASE}
+RUN apt-get update -qq && \
+    apt-get install -y -qq --no-install-recommends \
+        libgrpc++1.51 libhiredis0.14 libhwy1 libprometheus-cpp-pull1.0 libspdlog1.10 libsqlite3-0 && \
+    rm -rf /var/lib/apt/lists && \
+    useradd --uid 10001 --home-dir /var/lib/fleetloc fleetloc && \
+    install -d -m 700 -o fleetloc -g fleetloc /var/lib/fleetloc
+COPY --from=build /src/build/fleetloc-server /usr/local/bin/
+COPY deploy/entrypoint /usr/local/bin/
+ENV FLEETLOC_SERVER_LISTEN=0.0.0.0:50051 \
+    FLEETLOC_SERVER_CREDENTIALS=/var/lib/fleetloc/credentials \
+    XDG_STATE_HOME=/var/lib
+USER 10001:10001
+VOLUME /var/lib/fleetloc
+EXPOSE 50051
+HEALTHCHECK --interval=10s --timeout=5s CMD ["fleetloc-server", "health"]
+ENTRYPOINT ["entrypoint"]
