@@ -1,0 +1,1 @@
+fleetloc_program(empty-server DEPS fleetloc::services)

@@ -1,0 +1,133 @@
+#include "client/sim/worlds.h"
+#include "tests/server_fleet/test_fleet.h"
+#include "tests/support/files.h"
+
+namespace fleetloc::server {
+namespace {
+
+using absl::StatusCode;
+using test::FailsWith;
+using test::Must;
+using test::OfficeRobot;
+
+// Fleets on one folder are to each other what replicas on one Redis are.
+class PersistenceTest : public testing::Test {
+ protected:
+  PersistenceTest() {
+    first_.Start(robot_);
+    first_.Drive(robot_, 10);
+    first_.Maintain();
+  }
+
+  v1::SessionSummary Stored() { return Must(TestFleet(state_.path()).GetSession("r")).summary(); }
+
+  test::TempFolder state_;
+  TestFleet first_{state_.path()};
+  TestFleet second_{state_.path()};
+  OfficeRobot robot_{"r"};
+};
+
+TEST_F(PersistenceTest, ARobotThatDroveOnIsTrackedAgain) {
+  for (int lost = 0; lost < 30; ++lost) robot_.NextUpdate();
+  EXPECT_TRUE(robot_.IsTrackedBy(second_.Drive(robot_, 3)));
+}
+
+TEST_F(PersistenceTest, ARobotThatWasMovedIsNeverTrackedWhereItWas) {
+  robot_.body().Teleport(sim::PoseOnTour(sim::Office(), 30));
+  v1::Estimate estimate;
+  for (int scan = 0; scan < 40; ++scan) {
+    estimate = second_.Drive(robot_, 1);
+    EXPECT_EQ(estimate.state() == v1::STATE_TRACKING, robot_.IsTrackedBy(estimate)) << scan;
+  }
+  EXPECT_TRUE(robot_.IsTrackedBy(estimate));
+}
+
+TEST_F(PersistenceTest, AStaleOwnerNeverOverwritesANewerOne) {
+  first_.Drive(robot_, 1);
+  second_.Drive(robot_, 9);
+  second_.Maintain();
+  first_.Maintain();
+  EXPECT_EQ(Stored().sequence(), 20);
+  EXPECT_THAT(first_.SessionsInMemory(), testing::IsEmpty());
+
+  EXPECT_TRUE(robot_.IsTrackedBy(first_.Drive(robot_, 3)));
+  first_.Maintain();
+  EXPECT_EQ(Stored().sequence(), 23);
+}
+
+TEST_F(PersistenceTest, AResetElsewhereWinsOverAnEarlierCheckpoint) {
+  first_.Drive(robot_, 1);
+  second_.Start(robot_);
+  EXPECT_TRUE(robot_.IsTrackedBy(first_.Drive(robot_, 3)));
+  first_.Maintain();
+  EXPECT_EQ(Stored().epoch(), 2);
+}
+
+TEST_F(PersistenceTest, AWatcherElsewhereFollowsWithoutTakingOver) {
+  v1::GetBeliefRequest request;
+  request.set_session("r");
+  BeliefWatch watch = Must(second_.Watch(request));
+  EXPECT_EQ(Must(watch.Next({}))->sequence(), 10);
+  second_.Maintain();
+  first_.Drive(robot_, 5);
+  first_.Maintain();
+  EXPECT_EQ(Must(watch.Next(std::chrono::seconds(1)))->sequence(), 15);
+  EXPECT_THAT(first_.SessionsInMemory(), testing::SizeIs(1));
+}
+
+TEST_F(PersistenceTest, OptionsAreStoredBeforeTheyAreAcknowledged) {
+  v1::SetOptionsRequest request;
+  request.set_session("r");
+  request.mutable_options()->mutable_scan()->set_max_beams(33);
+  Must(first_.SetOptions(request));
+  EXPECT_EQ(Must(second_.GetSession("r")).options().scan().max_beams(), 33);
+}
+
+TEST_F(PersistenceTest, ASessionKeepsAMapWhoseNameWentToAnother) {
+  const std::string digest = Stored().map_digest();
+  Must(first_.DeleteMap(test::kOffice));
+  Must(first_.Load(test::kOffice, test::BeaconMap(0)));
+  EXPECT_TRUE(robot_.IsTrackedBy(first_.Drive(robot_, 1)));
+  EXPECT_TRUE(robot_.IsTrackedBy(TestFleet(state_.path()).Drive(robot_, 3)));
+
+  Must(first_.DeleteSession("r"));
+  Must(first_.DeleteMap(test::kOffice));
+  EXPECT_TRUE(absl::IsNotFound(first_.maps().Download(digest).status()));
+}
+
+TEST_F(PersistenceTest, ADamagedRowIsReportedHidesNoOtherAndCanBeReplaced) {
+  OfficeRobot other("s");
+  first_.Start(other);
+  Store& store = *first_.resources().store;
+  Row row = Must(store.Get(Table::kSessions, "r"));
+  row.summary[20] ^= 1;
+  Must(store.Put(Table::kSessions, {row}));
+
+  EXPECT_THAT(second_.Call(robot_.NextUpdate()).status(),
+              FailsWith(StatusCode::kDataLoss, "session 'r' is damaged"));
+  EXPECT_THAT(Must(second_.ListSessions()), testing::SizeIs(2));
+  EXPECT_GT(Must(second_.Reset(robot_.ResetRequest())).epoch(), 1);
+
+  row = Must(store.Get(Table::kMaps, test::kOffice));
+  row.body[100] ^= 1;
+  Must(store.Put(Table::kMaps, {row}));
+  TestFleet third(state_.path());
+  EXPECT_THAT(third.Reset(other.ResetRequest()).status(),
+              FailsWith(StatusCode::kDataLoss, "map 'office' is damaged"));
+  Must(third.Load(test::kOffice, test::OfficeMap()));
+  EXPECT_TRUE(third.Reset(other.ResetRequest()).ok());
+}
+
+TEST(IdleTest, ASessionLeavesMemoryAndComesBack) {
+  TestFleet fleet(":memory:", TestFleet::Manual({.idle_timeout_s = 0}));
+  OfficeRobot robot("r");
+  fleet.Start(robot);
+  fleet.Drive(robot, 10);
+  fleet.Maintain();
+  EXPECT_EQ(fleet.resources().sessions.used(), 0);
+  EXPECT_EQ(Must(fleet.ListSessions()).at(0).sequence(), 10);
+  EXPECT_TRUE(robot.IsTrackedBy(fleet.Drive(robot, 3)));
+}
+
+}  // namespace
+}  // namespace fleetloc::server

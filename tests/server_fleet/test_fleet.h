@@ -1,0 +1,79 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+
+#include "server/fleet/fleet.h"
+#include "tests/server_support/office_robot.h"
+#include "tests/support/checks.h"
+
+namespace fleetloc::server {
+
+// It checkpoints only when a test calls Maintain, unless the settings say otherwise.
+class TestFleet : public Fleet {
+ public:
+  static FleetSettings Manual(FleetSettings settings = {}) {
+    settings.checkpoint_interval_s = 3600;
+    return settings;
+  }
+
+  explicit TestFleet(const std::string& state = ":memory:",
+                     const FleetSettings& settings = Manual(), int threads = 2)
+      : Fleet(threads, settings, test::Must(OpenSqliteStore(state))) {}
+
+  absl::StatusOr<v1::MapInfo> Load(const std::string& name, const v1::Map& map) {
+    v1::LoadMapRequest request;
+    request.set_name(name);
+    *request.mutable_map() = map;
+    MapUpload upload(resources());
+    if (absl::Status status = upload.Add(request); !status.ok()) return status;
+    return maps().Load(upload);
+  }
+
+  // Loads the office, if need be, and resets the robot's session.
+  void Start(test::OfficeRobot& robot) {
+    if (!maps().Describe(test::kOffice).ok()) test::Must(Load(test::kOffice, test::OfficeMap()));
+    robot.set_epoch(test::Must(Reset(robot.ResetRequest())).epoch());
+  }
+
+  using Reply = absl::StatusOr<v1::UpdateResponse>;
+
+  std::future<Reply> Send(const v1::UpdateRequest& request, Deadline deadline = Deadline::max()) {
+    struct Call {
+      v1::UpdateRequest request;
+      v1::UpdateResponse response;
+      std::promise<Reply> reply;
+    };
+    const auto call = std::make_shared<Call>(Call{request});
+    std::future<Reply> reply = call->reply.get_future();
+    Update({call->request, call->response, deadline, [call](const absl::Status& status) {
+              call->reply.set_value(status.ok() ? Reply(call->response) : status);
+            }});
+    return reply;
+  }
+
+  Reply Call(const v1::UpdateRequest& request) { return Send(request).get(); }
+
+  // Returns the last estimate.
+  v1::Estimate Drive(test::OfficeRobot& robot, int scans) {
+    v1::Estimate estimate;
+    for (int i = 0; i < scans; ++i) estimate = test::Must(Call(robot.NextUpdate())).estimate();
+    return estimate;
+  }
+};
+
+// Occupies every thread of a lane while it lives.
+class Blockade {
+ public:
+  Blockade(ThreadPool& lane, int threads) {
+    for (int i = 0; i < threads; ++i) lane.Post([lifted = lifted_] { lifted.wait(); });
+  }
+  ~Blockade() { lift_.set_value(); }
+
+ private:
+  std::promise<void> lift_;
+  std::shared_future<void> lifted_ = lift_.get_future();
+};
+
+}  // namespace fleetloc::server
