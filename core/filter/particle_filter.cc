@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "core/base/lanes.h"
@@ -18,6 +19,9 @@ constexpr size_t kChunk = MotionDraws::kCapacity;
 constexpr size_t kParallelFrom = 4096;
 // Floats resolve 2 micrometres this far from the origin.
 constexpr double kRecentreBeyondM = 16;
+// A kidnap takes the likelihood below this share of its usual value. A biased sensor does not, and
+// random poses that happen to suit its bias would pull the estimate away.
+constexpr double kCollapsedFit = 0.1;
 
 size_t ChunkCount(size_t count) { return (count + kChunk - 1) / kChunk; }
 
@@ -30,7 +34,29 @@ void ForEachChunk(size_t size, const Executor& executor, const Work& work) {
       });
 }
 
+// Halves the exponent of the likelihood just applied until enough particles count. A sharp reading
+// after a long blind drive would otherwise leave a lucky few, all of them at one of several places.
+void SoftenUntilDiverse(std::span<const float> prior_log_weights, Particles& particles,
+                        WeightSummary& summary) {
+  constexpr double kLeastEffectiveShare = 0.05;
+  constexpr int kMaxHalvings = 6;
+  for (int n = 0;
+       n < kMaxHalvings && summary.effective_sample_size < kLeastEffectiveShare * particles.size;
+       ++n) {
+    for (size_t i = 0; i < particles.size; ++i) {
+      particles.log_weights[i] = (particles.log_weights[i] + prior_log_weights[i]) / 2;
+    }
+    summary.effective_sample_size = Normalize(particles).effective_sample_size;
+  }
+}
+
 }  // namespace
+
+CountRange CountRange::From(const FilterContext& context) {
+  const CountRange range = From(context.options);
+  const bool adaptive = !context.cautious || context.options.particles().has_min_count();
+  return {adaptive ? range.min : range.max, range.max};
+}
 
 CountRange CountRange::From(const v1::Options& options) {
   const v1::ParticleOptions& counts = options.particles();
@@ -65,8 +91,10 @@ void ParticleFilter::Correct(const Likelihood& likelihood, Injection injection,
   if (injection == Injection::kFixed) InjectFixed(context, random);
   if (stages != nullptr) stages->predicted = particles.Copy();
 
+  if (context.cautious) scratch_.prior_log_weights = particles.log_weights;
   const double average = Weigh(likelihood, augmented, context.executor);
-  const WeightSummary summary = Normalize(particles);
+  WeightSummary summary = Normalize(particles);
+  if (context.cautious) SoftenUntilDiverse(scratch_.prior_log_weights, particles, summary);
   if (augmented) state_.averages.Add(average, recovery.alpha_slow(), recovery.alpha_fast());
   if (stages != nullptr) stages->weighted = particles.Copy();
 
@@ -76,9 +104,10 @@ void ParticleFilter::Correct(const Likelihood& likelihood, Injection injection,
   report.log_evidence = summary.log_evidence;
   report.effective_sample_size = summary.effective_sample_size;
 
-  const double injection_rate = augmented ? state_.averages.InjectionRate() : 0;
+  const bool misfits = !context.cautious || average < kCollapsedFit * state_.averages.slow;
+  const double injection_rate = augmented && misfits ? state_.averages.InjectionRate() : 0;
   ++state_.updates_since_resampling;
-  report.resampled = ResamplingIsDue(context.options, injection_rate);
+  report.resampled = ResamplingIsDue(context, injection_rate);
   report.injection_rate =
       injection == Injection::kFixed ? recovery.fraction() : report.resampled * injection_rate;
   if (report.resampled) Resample(injection_rate, context, random);
@@ -118,11 +147,11 @@ double ParticleFilter::Weigh(const Likelihood& likelihood, bool averaged,
   return std::accumulate(scratch_.chunk_sums.begin(), scratch_.chunk_sums.end(), 0.0);
 }
 
-bool ParticleFilter::ResamplingIsDue(const v1::Options& options, double injection_rate) const {
-  const v1::ResamplingOptions& resampling = options.resampling();
+bool ParticleFilter::ResamplingIsDue(const FilterContext& context, double injection_rate) const {
+  const v1::ResamplingOptions& resampling = context.options.resampling();
   if (resampling.method() == v1::ResamplingOptions::METHOD_NEVER) return false;
   const size_t size = state_.particles.size;
-  const CountRange allowed = CountRange::From(options);
+  const CountRange allowed = CountRange::From(context);
   if (injection_rate * size >= 1 || size < allowed.min || size > allowed.max) return true;
   if (resampling.interval() > 0) return state_.updates_since_resampling >= resampling.interval();
   return state_.report.effective_sample_size < resampling.ess_fraction() * size;
@@ -144,9 +173,10 @@ void ParticleFilter::DrawParents(size_t count, const v1::Options& options, Rando
 
 // KLD-sampling: draws ever more parents until they are enough for the bins that they fill. Returns
 // how many random poses go with them, each of which will fill a bin of its own.
-size_t ParticleFilter::ChooseParents(double injection_rate, const v1::Options& options,
+size_t ParticleFilter::ChooseParents(double injection_rate, const FilterContext& context,
                                      const Random& random) {
-  const CountRange allowed = CountRange::From(options);
+  const CountRange allowed = CountRange::From(context);
+  const v1::Options& options = context.options;
   for (size_t count = allowed.min;;) {
     const size_t injected = injection_rate * count;
     DrawParents(count - injected, options, random);
@@ -160,7 +190,7 @@ size_t ParticleFilter::ChooseParents(double injection_rate, const v1::Options& o
 }
 
 void ParticleFilter::Resample(double injection_rate, const FilterContext& context, Random& random) {
-  const size_t injected = ChooseParents(injection_rate, context.options, Random(random.Bits()));
+  const size_t injected = ChooseParents(injection_rate, context, Random(random.Bits()));
   const std::vector<uint32_t>& parents = scratch_.parents;
   const Particles& old = state_.particles;
   Particles& next = scratch_.next;

@@ -36,6 +36,10 @@ struct FilterContext {
   const v1::Options& options;
   const FreeSpace& free_space;
   const Executor& executor;
+  // No search will bring back a place that the particles lose, and readings may be far apart. The
+  // filter then keeps the most particles allowed, lets no single update starve them, and injects
+  // only once the fit has collapsed.
+  bool cautious = false;
 };
 
 // How random poses get into the filter.
@@ -54,6 +58,7 @@ struct FilterReport {
 // The particle counts that the options allow. One that was set wins over the other's default.
 struct CountRange {
   static CountRange From(const v1::Options& options);
+  static CountRange From(const FilterContext& context);
 
   size_t min = 0;
   size_t max = 0;
@@ -100,9 +105,9 @@ class ParticleFilter {
   void InjectFixed(const FilterContext& context, Random& random);
   // Returns the weighted mean of the likelihood per measurement if `averaged`.
   double Weigh(const Likelihood& likelihood, bool averaged, const Executor& executor);
-  bool ResamplingIsDue(const v1::Options& options, double injection_rate) const;
+  bool ResamplingIsDue(const FilterContext& context, double injection_rate) const;
   void DrawParents(size_t count, const v1::Options& options, Random random);
-  size_t ChooseParents(double injection_rate, const v1::Options& options, const Random& random);
+  size_t ChooseParents(double injection_rate, const FilterContext& context, const Random& random);
   void Resample(double injection_rate, const FilterContext& context, Random& random);
 
   State state_;
@@ -113,6 +118,7 @@ class ParticleFilter {
     Clustering clustering;
     std::vector<uint32_t> parents;
     std::vector<double> draws;
+    std::vector<float> prior_log_weights;
     std::vector<double> chunk_sums;
   } scratch_;
 };

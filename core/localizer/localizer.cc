@@ -117,8 +117,10 @@ absl::Status Localizer::Track(const Observation& observation, Stages* stages) {
   if (state.region) state.region = Grown(*state.region, movement.moved);
   if (auto& pose = state.estimate.map_from_base) pose = *pose * movement.moved;
 
+  const bool cautious =
+      !searchable && self.options.recovery().method() == v1::RecoveryOptions::METHOD_SEARCH;
   const UpdateInput input{
-      self.tables,        {self.options, self.tables.free_space(), self.executor},
+      self.tables,        {self.options, self.tables.free_space(), self.executor, cautious},
       movement,           measurements,
       self.aligner,       searchable,
       contest.crowd_share};
