@@ -27,6 +27,8 @@ TUNE(kFullRecord, 25);
 // A new place starts behind by the leader's record. It is less after a shock or for a place nearby,
 // and never nothing: it was picked for fitting this one scan.
 TUNE(kShockHandicap, 8);
+// People cause shocks too, by stepping into the view.
+TUNE(kCrowdedShockHandicap, 12);
 TUNE(kNearbyHandicapShare, 0.4);
 TUNE(kLeastHandicap, 2);
 constexpr double kNearbyM = 3;
@@ -35,7 +37,7 @@ TUNE(kChallengeFade, 1);
 
 // The misfit of a place that is worth following at all, and of one that may challenge a leader.
 TUNE(kPlausibleMisfit, 0.45);
-TUNE(kChallengeMisfit, 0.28);
+TUNE(kChallengeMisfit, 0.24);
 TUNE(kClearlyBetter, 0.03);
 // A place that is left out for lack of room matters if it fits within this of the best.
 TUNE(kOverflowGap, 0.09);
@@ -81,7 +83,10 @@ auto FindSamePlace(std::vector<Hypothesis>& hypotheses, const Pose& pose) {
 double Handicap(const Contest& contest, SearchScope scope) {
   if (contest.empty()) return 0;
   double handicap = contest.overflowed ? 0 : contest.record;
-  if (contest.shock_left > 0) handicap = std::min<double>(handicap, kShockHandicap);
+  if (contest.shock_left > 0) {
+    handicap =
+        std::min<double>(handicap, kShockHandicap + kCrowdedShockHandicap * contest.crowd_share);
+  }
   if (scope == SearchScope::kNearby) handicap *= kNearbyHandicapShare;
   return std::max<double>(handicap, kLeastHandicap);
 }

@@ -26,7 +26,7 @@ TUNE(kTolPerM, 0.005);
 TUNE(kEvidencePerBeam, 6);
 TUNE(kEvidencePerScan, 70);
 
-TUNE(kCrowdDiscount, 0.2);
+TUNE(kCrowdDiscount, 0.12);
 TUNE(kCrowdRoom, 2);
 
 struct Verdict {
