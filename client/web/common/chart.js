@@ -5,6 +5,9 @@ import { color } from "./theme.js";
 
 /** @import { Series } from "./messages.js" */
 
+/** The room for an axis's labels, in pixels. */
+export const GUTTER = 42;
+
 /** @typedef {{series: Series, color: string, dash?: number[]}} Line */
 
 /**
@@ -31,10 +34,17 @@ export class Timeline {
   readout = element("output");
   plot = element("div", { class: "plot" });
   surface = new Surface(this.plot, (context) => {
-    this.paint(context);
+    const { width, height } = this.surface;
+    this.paintAxis(context);
+    context.beginPath();
+    context.roundRect(GUTTER, 0, width - GUTTER, height, 4);
+    context.fillStyle = color("sunken");
+    context.fill();
+    context.clip();
+    this.paintData(context);
     if (this.cursor_s === undefined) return;
     context.fillStyle = color("text");
-    context.fillRect(Math.round(this.x(this.cursor_s)) - 0.5, 0, 1, this.surface.height);
+    context.fillRect(Math.round(this.x(this.cursor_s)) - 0.5, 0, 1, height);
   });
 
   /**
@@ -56,14 +66,21 @@ export class Timeline {
 
   /** @type {(time_s: number) => number} */
   x(time_s) {
-    return ((time_s - this.from_s) / (this.to_s - this.from_s)) * this.surface.width;
+    const share = (time_s - this.from_s) / (this.to_s - this.from_s);
+    return GUTTER + share * (this.surface.width - GUTTER);
   }
 
-  /** @param {CanvasRenderingContext2D} context */
-  paint(context) {
-    context.fillStyle = color("sunken");
-    context.fillRect(0, 0, this.surface.width, this.surface.height);
+  /** @type {(x: number) => number} */
+  timeAt(x) {
+    const share = Math.max(x - GUTTER, 0) / (this.surface.width - GUTTER);
+    return this.from_s + share * (this.to_s - this.from_s);
   }
+
+  /** @type {(context: CanvasRenderingContext2D) => void} */
+  paintAxis() {}
+
+  /** @type {(context: CanvasRenderingContext2D) => void} */
+  paintData() {}
 }
 
 /** Lines over time. The readout is the first line's value at the cursor, or its last. */
@@ -101,45 +118,47 @@ export class Chart extends Timeline {
    * @override
    * @param {CanvasRenderingContext2D} context
    */
-  paint(context) {
-    super.paint(context);
-    const { width, height } = this.surface;
-    const { share, ticks } = this.#axis();
-    /** @type {(value: number) => number} */
-    const y = (value) => height - 2 - Math.min(Math.max(share(value), 0), 1) * (height - 9);
+  paintAxis(context) {
+    const { y, ticks } = this.#axis();
+    context.fillStyle = color("muted");
+    context.textAlign = "right";
+    for (const tick of ticks) {
+      context.fillText(this.#format(tick).replace(/\.0+(?!\d)/, ""), GUTTER - 5, y(tick) + 1);
+    }
+  }
 
+  /**
+   * @override
+   * @param {CanvasRenderingContext2D} context
+   */
+  paintData(context) {
+    const { y, ticks } = this.#axis();
     context.fillStyle = color("line");
-    for (const tick of ticks) context.fillRect(0, Math.round(y(tick)), width, 1);
-    context.lineWidth = 1.5;
+    for (const tick of ticks) context.fillRect(0, Math.round(y(tick)), this.surface.width, 1);
+    context.lineWidth = 1.25;
     for (const line of this.#lines.toReversed()) {
       context.strokeStyle = color(line.color);
       context.setLineDash(line.dash ?? []);
       this.#trace(context, line.series, y);
       context.stroke();
     }
-    context.setLineDash([]);
-    context.lineWidth = 3;
-    context.strokeStyle = color("sunken");
-    context.fillStyle = color("muted");
-    for (const tick of ticks) {
-      const text = this.#format(tick).replace(/\.0+(?!\d)/, "");
-      context.strokeText(text, 5, y(tick) + 1);
-      context.fillText(text, 5, y(tick) + 1);
-    }
   }
 
-  /** @returns {{share: (value: number) => number, ticks: number[]}} */
+  /** @returns {{y: (value: number) => number, ticks: number[]}} */
   #axis() {
+    const { height } = this.surface;
+    /** @type {(share: number) => number} */
+    const row = (share) => height - 7 - Math.min(Math.max(share, 0), 1) * (height - 14);
     if (this.#range) {
       const [low, high] = this.#range.map(Math.log10);
-      const step = this.surface.height / (high - low) < 14 ? 2 : 1;
+      const step = Math.ceil((13 * (high - low)) / Math.max(height - 14, 1));
       const ticks = [];
       for (let decade = high; decade > low; decade -= step) ticks.push(10 ** decade);
-      return { share: (value) => (Math.log10(value) - low) / (high - low), ticks };
+      return { y: (value) => row((Math.log10(value) - low) / (high - low)), ticks };
     }
     const values = this.#lines.flatMap((line) => line.series.values);
     const top = roundUp(values.reduce((a, b) => Math.max(a, b), 1));
-    return { share: (value) => value / top, ticks: [top] };
+    return { y: (value) => row(value / top), ticks: [0, top] };
   }
 
   /**

@@ -6,8 +6,14 @@ export function formatLength(metres) {
   return `${metres.toFixed(metres < 10 ? 2 : 1)} m`;
 }
 
-/** @type {(radians: number) => string} */
-export const formatAngle = (radians) => `${((radians * 180) / Math.PI).toFixed(1)}°`;
+/**
+ * Without the minus that toFixed leaves on a value that rounds to zero.
+ * @type {(value: number, decimals: number) => string}
+ */
+const fixed = (value, decimals) => Number(value.toFixed(decimals)).toFixed(decimals);
+
+/** @type {(degrees: number) => string} */
+export const formatDegrees = (degrees) => `${fixed(degrees, 1)}°`;
 
 /** @type {(share: number) => string} */
 export const formatShare = (share) => `${Math.round(share * 100)} %`;
@@ -16,7 +22,7 @@ export const formatShare = (share) => `${Math.round(share * 100)} %`;
 export const formatCount = (count) => Math.round(count).toLocaleString("en");
 
 /** @type {(pose: Pose) => string} */
-export const formatPosition = (pose) => `${pose.x_m.toFixed(2)}, ${pose.y_m.toFixed(2)} m`;
+export const formatPosition = (pose) => `${fixed(pose.x_m, 2)}, ${fixed(pose.y_m, 2)} m`;
 
 /** @type {(seconds: number) => string} */
 export function formatAge(seconds) {

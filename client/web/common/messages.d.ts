@@ -49,7 +49,12 @@ export interface Estimate {
   covariance?: Covariance;
   map_fit: number;
   jump_count: number;
-  diagnostics?: { particle_count: number; effective_sample_size: number; resampled: boolean };
+  diagnostics?: {
+    particle_count: number;
+    effective_sample_size: number;
+    hypothesis_count: number;
+    resampled: boolean;
+  };
 }
 export interface Particles {
   origin?: Point;
@@ -61,6 +66,7 @@ export interface Particles {
 export interface Stages { predicted: Particles; weighted: Particles; resampled?: Particles }
 export interface Belief {
   epoch: string;
+  sequence: string;
   estimate: Estimate;
   clusters: (Gaussian & { weight: number })[];
   particles?: Particles;

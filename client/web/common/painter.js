@@ -37,6 +37,12 @@ export const distance = (a, b) => Math.hypot(a.x_m - b.x_m, a.y_m - b.y_m);
 /** Draws things of the map frame. Line widths and glyphs keep their size at every zoom. */
 export class Painter {
   /**
+   * Boxes of the screen that a label must not cover.
+   * @type {{x: number, y: number, halfWidth: number, halfHeight: number}[]}
+   */
+  #taken = [];
+
+  /**
    * @param {CanvasRenderingContext2D} context
    * @param {Camera} camera
    */
@@ -145,7 +151,16 @@ export class Painter {
   }
 
   /**
-   * Text centred `below` pixels under a point.
+   * Keeps later labels off a point.
+   * @type {(at: Point, radius: number) => void}
+   */
+  reserve(at, radius) {
+    const [x, y] = [this.camera.x(at.x_m), this.camera.y(at.y_m)];
+    this.#taken.push({ x, y, halfWidth: radius, halfHeight: radius });
+  }
+
+  /**
+   * Text centred `below` pixels under a point, or as far above it, or left out if both are taken.
    * @param {string} text
    * @param {Point} at
    * @param {number} below
@@ -153,8 +168,18 @@ export class Painter {
   label(text, at, below, name = "text") {
     const { context, camera } = this;
     if (!camera.sees(at, 100)) return;
-    const [x, y] = [camera.x(at.x_m), camera.y(at.y_m) + below];
     const shown = text.length > 24 ? `${text.slice(0, 23)}…` : text;
+    const [halfWidth, halfHeight] = [context.measureText(shown).width / 2 + 2, 7];
+    const x = camera.x(at.x_m);
+    const y = [camera.y(at.y_m) + below, camera.y(at.y_m) - below].find((row) =>
+      this.#taken.every(
+        (box) =>
+          Math.abs(box.x - x) >= box.halfWidth + halfWidth ||
+          Math.abs(box.y - row) >= box.halfHeight + halfHeight,
+      ),
+    );
+    if (y === undefined) return;
+    this.#taken.push({ x, y, halfWidth, halfHeight });
     context.textAlign = "center";
     context.strokeStyle = color("floor");
     context.lineWidth = 3;

@@ -22,17 +22,17 @@ export const BEAMS = {
 
 /** @type {Glyph} */
 const RIVAL = { label: "Rival", path: circle(12), color: "doubt", stroke: 1 };
+const POINTER = "M22 0L12-6A13 13 0 0 1 12 6Z";
 
-/** Lighter clusters are drawn without a label, and only this many at all. */
-const MIN_LABELLED_SHARE = 0.02;
-const MAX_CLUSTERS = 16;
+/** A lighter cluster is a few stray particles. */
+export const MIN_RIVAL_SHARE = 0.01;
 
 /**
  * @param {HTMLElement} legend
  * @param {Glyph[]} glyphs
  */
 export function showLegend(legend, glyphs) {
-  const key = glyphs.map((glyph) => glyph.label).join();
+  const key = glyphs.map((glyph) => glyph.label + glyph.color).join();
   if (legend.dataset.key !== key) legend.replaceChildren(...glyphs.map(legendEntry));
   legend.dataset.key = key;
 }
@@ -49,7 +49,7 @@ export function paintParticles({ context, camera }, { origin, x_m, y_m, yaw_rad,
     if (!camera.sees(at, 15)) return;
     const size = Math.min(Math.max(Math.sqrt(weight * weights.length), 0.45), 3);
     const [x, y, radius, angle] = [camera.x(at.x_m), camera.y(at.y_m), 1.6 * size, -yaw_rad[i]];
-    context.globalAlpha = Math.min(0.5 * size, 0.85);
+    context.globalAlpha = Math.min(0.6 * size, 0.9);
     context.beginPath();
     context.arc(x, y, radius, angle + 1.2, angle - 1.2);
     context.lineTo(x + 3 * radius * Math.cos(angle), y + 3 * radius * Math.sin(angle));
@@ -65,9 +65,9 @@ export function paintParticles({ context, camera }, { origin, x_m, y_m, yaw_rad,
  * @param {string} name A colour.
  */
 export function paintPose(painter, pose, name) {
-  const style = { halo: true };
-  painter.glyph({ label: "", path: circle(12), color: name, stroke: 2 }, pose, style);
-  painter.glyph({ label: "", path: "M22 0L12-6A13 13 0 0 1 12 6Z", color: name, turns: true }, pose);
+  painter.glyph({ ...RIVAL, color: name, stroke: 2 }, pose, { halo: true });
+  painter.glyph({ label: "Heading", path: POINTER, color: name, turns: true }, pose);
+  painter.reserve(pose, 14);
 }
 
 /**
@@ -93,9 +93,10 @@ function paintScan(painter, pose, scan) {
  * @param {Belief["clusters"]} clusters
  */
 function paintClusters(painter, clusters) {
-  for (const { mean, covariance, weight } of clusters.slice(0, MAX_CLUSTERS)) {
-    painter.ellipse(mean, covariance, { color: clusters.length > 1 ? "doubt" : "accent", width: 1 });
-    if (weight < MIN_LABELLED_SHARE || weight > 1 - MIN_LABELLED_SHARE) continue;
+  const heavy = clusters.filter(({ weight }) => weight >= MIN_RIVAL_SHARE);
+  for (const { mean, covariance, weight } of heavy) {
+    painter.ellipse(mean, covariance, { color: heavy.length > 1 ? "doubt" : "accent", width: 1 });
+    if (heavy.length === 1) continue;
     painter.glyph(RIVAL, mean);
     painter.label(formatShare(weight), mean, -24, "doubt");
   }

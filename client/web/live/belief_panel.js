@@ -1,12 +1,20 @@
 import { Chart } from "../common/chart.js";
 import { element, setText } from "../common/dom.js";
-import { formatAngle, formatCount, formatLength, formatPosition, formatShare } from "../common/format.js";
+import {
+  formatCount,
+  formatDegrees,
+  formatLength,
+  formatPosition,
+  formatShare,
+} from "../common/format.js";
 import { CONDITIONS, legendEntry } from "../common/glyphs.js";
 import { distance, ellipseOf } from "../common/painter.js";
+import { MIN_RIVAL_SHARE } from "./belief_layer.js";
 
 /** @import { Condition } from "../common/glyphs.js" */
 /** @import { Belief, Point, Series } from "../common/messages.js" */
 
+const MIN_WINDOW_S = 15;
 const WINDOW_S = 60;
 const TRAIL_SPACING_M = 0.05;
 const TRAIL_POINTS = 1000;
@@ -104,13 +112,16 @@ export class BeliefPanel {
   add(belief, time_s) {
     const { pose, covariance, map_fit, jump_count, diagnostics } = belief.estimate;
     setText(this.#position, pose ? formatPosition(pose) : "–");
-    setText(this.#heading, pose ? formatAngle(pose.yaw_rad) : "–");
+    setText(this.#heading, pose ? formatDegrees((pose.yaw_rad * 180) / Math.PI) : "–");
     setText(this.#within, pose && covariance ? formatLength(ellipseOf(covariance).major_m) : "–");
-    setText(this.#places, formatCount(belief.clusters.length));
+    const heavy = belief.clusters.filter(({ weight }) => weight >= MIN_RIVAL_SHARE).length;
+    setText(this.#places, formatCount(Math.max(heavy, diagnostics?.hypothesis_count ?? 0)));
     setText(this.#jumps, formatCount(jump_count));
-    this.#fit.add(time_s, map_fit);
-    this.#effective.add(time_s, diagnostics?.effective_sample_size ?? 0);
-    this.#count.add(time_s, diagnostics?.particle_count ?? 0);
+    if (diagnostics && belief.sequence !== "0") {
+      this.#fit.add(time_s, map_fit);
+      this.#effective.add(time_s, diagnostics.effective_sample_size);
+      this.#count.add(time_s, diagnostics.particle_count);
+    }
     this.#extendTrail(belief);
     this.belief = belief;
     this.showTime(time_s);
@@ -118,7 +129,9 @@ export class BeliefPanel {
 
   /** @param {number} now_s */
   showTime(now_s) {
-    for (const chart of this.#charts) chart.show(now_s - WINDOW_S, now_s);
+    // The charts fill from the left at first, and then widen to their full window.
+    const from_s = Math.max(this.#fit.series.time_s.at(0) ?? now_s, now_s - WINDOW_S);
+    for (const chart of this.#charts) chart.show(from_s, Math.max(now_s, from_s + MIN_WINDOW_S));
   }
 
   /** @type {(title: string, history: History, color: string, format: typeof formatCount) => void} */

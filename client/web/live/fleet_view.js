@@ -6,7 +6,7 @@ import { hasCode, sleep, watch } from "./api.js";
 import { BEAMS, PARTICLE, paintBelief, showLegend } from "./belief_layer.js";
 import { BeliefPanel } from "./belief_panel.js";
 import { MapPicker } from "./map_picker.js";
-import { notify, showLive } from "./notices.js";
+import { showLive } from "./notices.js";
 import { RobotActions } from "./robot_actions.js";
 import { RobotList, conditionOfRobot, linkTo } from "./robot_list.js";
 
@@ -16,8 +16,9 @@ import { RobotList, conditionOfRobot, linkTo } from "./robot_list.js";
 const TAP_REACH_PIXELS = 20;
 /** With more robots in view, only those that need help are named, and only this many. */
 const MAX_LABELS = 25;
-/** A selected robot is shown at least this closely, in pixels per metre. */
-const MIN_ROBOT_SCALE = 12;
+/** A selected robot that is tracking is shown at least this closely, in pixels per metre. */
+const MIN_ROBOT_SCALE = 36;
+const AIMING_NOTE = "Press where the robot is, and drag the way that it faces. Escape cancels.";
 
 const now_s = () => performance.now() / 1000;
 
@@ -67,7 +68,6 @@ export class FleetView {
       }
     } catch (error) {
       if (!hasCode(error, "NOT_FOUND")) throw error;
-      notify(`${name} has left the fleet.`);
       this.#showFleet(this.#robots.filter((robot) => robot.name !== name));
       await sleep(500, signal);
     }
@@ -76,6 +76,7 @@ export class FleetView {
   /** @param {string} name */
   #select(name) {
     if (name === this.#selectedName) return;
+    if (!name && isPressed(this.#follow)) this.#map.showAll();
     this.#selectedName = name;
     this.#approaching = true;
     this.#panel.clear();
@@ -96,7 +97,7 @@ export class FleetView {
       this.#picker.show(selected.map_digest);
       this.#panel.showCondition(conditionOfRobot(selected));
       this.#panel.showTime(now_s());
-      this.#keepInView(selected.pose);
+      this.#keepInView(selected);
     }
     this.#map.invalidate();
   }
@@ -107,15 +108,19 @@ export class FleetView {
     this.#map.invalidate();
   }
 
-  /** @param {Point | undefined} position */
-  #keepInView(position) {
+  /** @param {Robot} robot */
+  #keepInView({ pose, state }) {
     const idle = !isPressed(this.#follow) || this.#actions.aiming;
-    if (!position || idle || !this.#picker.ready || !this.#map.camera.width) return;
-    if (this.#approaching && this.#map.camera.scale < MIN_ROBOT_SCALE) {
-      this.#map.lookAt(position, 2 * MIN_ROBOT_SCALE);
+    if (!pose || idle || !this.#picker.ready || !this.#map.camera.width) return;
+    if (!this.#approaching) {
+      this.#map.keepInView(pose);
+    } else if (state === "STATE_TRACKING") {
+      this.#map.lookAt(pose, Math.max(this.#map.camera.scale, MIN_ROBOT_SCALE));
+    } else {
+      // A robot in doubt may be anywhere on the map.
+      this.#map.showAll();
     }
     this.#approaching = false;
-    this.#map.keepInView(position);
   }
 
   /** The listed robots that have a place on this map, the most urgent first. */
@@ -142,26 +147,30 @@ export class FleetView {
       ({ name, pose }) => painter.camera.sees(pose, 20) && !(belief && name === selected.name),
     );
     const crowded = others.length > MAX_LABELS;
+    /** @type {(robot: Robot) => boolean} */
+    const standsOut = (robot) => !crowded || conditionOfRobot(robot) !== "STATE_TRACKING";
     for (const robot of others.toReversed()) {
-      const condition = conditionOfRobot(robot);
-      // In a crowd, those that need help must stand out.
-      const size = crowded && condition === "STATE_TRACKING" ? 0.75 : 1.1;
-      painter.glyph(CONDITIONS[condition], robot.pose, { size, halo: true });
-    }
-    for (const robot of others.slice(0, MAX_LABELS)) {
-      if (crowded && conditionOfRobot(robot) === "STATE_TRACKING") break;
-      painter.label(robot.name, robot.pose, 17, "muted");
+      const size = standsOut(robot) ? 1.1 : 0.75;
+      painter.glyph(CONDITIONS[conditionOfRobot(robot)], robot.pose, { size, halo: true });
     }
     if (belief) {
       paintBelief(painter, belief, this.#panel.trail, CONDITIONS[conditionOfRobot(selected)].color);
       if (belief.estimate.pose) painter.label(selected.name, belief.estimate.pose, 30);
     }
+    const named = others.filter(standsOut).slice(0, MAX_LABELS);
+    for (const { pose } of named) painter.reserve(pose, 8);
+    for (const { name, pose } of named) painter.label(name, pose, 17, "muted");
     this.#actions.paint(painter);
+    this.#showCaptions(belief);
+  }
 
+  /** @param {Belief | undefined} belief */
+  #showCaptions(belief) {
     const keys = belief ? [PARTICLE, ...(belief.scan?.x_m.length ? Object.values(BEAMS) : [])] : [];
     showLegend(byId("fleet-legend"), [...keys, ...this.#picker.legend]);
-    const aim = "Press where the robot is, and drag the way that it faces. Escape cancels.";
-    const note = this.#actions.aiming ? aim : this.#picker.note;
+    let { note } = this.#picker;
+    if (this.#selectedName && !this.#selected) note ||= `No robot is named ${this.#selectedName}.`;
+    if (this.#actions.aiming) note = AIMING_NOTE;
     setText(byId("map-note"), note);
     byId("map-note").hidden = !note;
   }

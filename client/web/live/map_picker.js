@@ -1,5 +1,5 @@
 import { Backdrop } from "../common/backdrop.js";
-import { byId, element, isPressed, onToggle, setText } from "../common/dom.js";
+import { byId, isPressed, onToggle, setText } from "../common/dom.js";
 import { formatCount } from "../common/format.js";
 import { square } from "../common/glyphs.js";
 import { color } from "../common/theme.js";
@@ -32,7 +32,6 @@ export class MapPicker {
   #pictured = "";
   /** @type {MapChanges | undefined} */
   #changes;
-  #listing = "";
   /** Aborted to refresh at once. */
   #rest = new AbortController();
 
@@ -81,15 +80,14 @@ export class MapPicker {
       maps.set(robot.map_digest, { ...map, robots: map.robots + 1 });
     }
     const entries = [...maps].sort(([, a], [, b]) => a.name.localeCompare(b.name));
-    const listing = JSON.stringify(entries);
-    // Replacing the options would close the menu under the viewer's hand.
-    if (listing !== this.#listing && !this.#choice.matches(":focus")) {
-      this.#listing = listing;
-      this.#choice.replaceChildren(
-        ...entries.map(([value, map]) => element("option", { value }, `${map.name} (${map.robots})`)),
-      );
-      this.#choice.value = this.digest;
-    }
+    // The options are reused, since replacing them would close the menu under the viewer's hand.
+    this.#choice.length = entries.length;
+    entries.forEach(([digest, map], i) => {
+      const option = this.#choice.options[i];
+      if (option.value !== digest) option.value = digest;
+      setText(option, `${map.name} (${map.robots})`);
+    });
+    if (this.#choice.value !== this.digest) this.#choice.value = this.digest;
     this.#choice.hidden = this.#toggle.hidden = !maps.size;
     if (!maps.has(this.digest)) {
       this.show(entries.sort(([, a], [, b]) => b.robots - a.robots).at(0)?.[0] ?? "");

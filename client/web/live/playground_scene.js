@@ -13,7 +13,7 @@ import { BeliefPanel, History } from "./belief_panel.js";
 /** @import { Painter } from "../common/painter.js" */
 
 /** @type {Glyph} */
-const TRUTH = { label: "True robot", path: ARROW, color: "text", stroke: 1.5, turns: true };
+const TRUTH = { label: "True robot", path: ARROW, color: "text", stroke: 1.25, turns: true };
 /** @type {Glyph} */
 const ESTIMATE = { label: "Estimate", path: circle(5.5), color: "good", stroke: 1.75 };
 /** @type {Glyph} */
@@ -102,7 +102,8 @@ export class PlaygroundScene {
     setText(byId("clock"), formatClock(time_s));
     const beams = belief.scan?.x_m.length ? Object.values(BEAMS).slice(0, 3) : [];
     const landmarks = ekf ? [LANDMARK, EKF] : [];
-    showLegend(byId("playground-legend"), [TRUTH, ESTIMATE, PARTICLE, ...beams, ...landmarks]);
+    const ring = { ...ESTIMATE, color: CONDITIONS[conditionOf(belief.estimate.state)].color };
+    showLegend(byId("playground-legend"), [TRUTH, ring, PARTICLE, ...beams, ...landmarks]);
     this.#map.keepInView(truth);
     this.#showStages(stagesOf(frame));
   }
@@ -128,15 +129,15 @@ export class PlaygroundScene {
     if (!this.#frame) return;
     const { truth, belief, ekf, zone_detections } = this.#frame;
     this.#paintSightings(painter, this.#frame);
-    if (ekf) {
-      painter.ellipse(ekf.mean, ekf.covariance, { color: EKF.color, dash: [4, 4] });
-      painter.glyph(EKF, ekf.mean, { halo: true });
-    }
     const stage = this.#stages.at(0);
     const { color } = CONDITIONS[conditionOf(belief.estimate.state)];
     if (stage) paintParticles(painter, stage.particles);
     else paintBelief(painter, belief, this.#panel.trail, color);
-    painter.glyph(TRUTH, truth, { size: 1.15, halo: true });
+    if (ekf) {
+      painter.ellipse(ekf.mean, ekf.covariance, { color: EKF.color, dash: [4, 4] });
+      painter.glyph(EKF, ekf.mean, { size: 1.3 });
+    }
+    painter.glyph(TRUTH, truth, { size: 1.3 });
     const detected = zone_detections.filter((detection) => detection.detected);
     if (detected.length) painter.label(`${detected.map(({ kind }) => kind)} detected`, truth, 32);
   }

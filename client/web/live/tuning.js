@@ -14,6 +14,7 @@ import { formatCount, formatLength, formatShare } from "../common/format.js";
  * @property {(options: Options, stop: number) => string} text
  */
 
+const COUNTS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000];
 const FACTORS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20];
 
 const MOTION_VARIANCES = [
@@ -34,18 +35,19 @@ const scaled = (group, names, factor, max) =>
   Object.fromEntries(names.map((name) => [name, Math.min(Number(group[name]) * factor, max)]));
 
 /** @type {(base: Options) => Knob} */
-const particleKnob = (base) => ({
-  label: "Particles",
-  stops: [0, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000],
-  start: 0,
-  options: (count) => ({
-    particles: count ? { min_count: count, max_count: count } : base.particles,
-  }),
-  text: ({ particles }) =>
-    [...new Set([particles.min_count, particles.max_count].map(Number))]
-      .map(formatCount)
-      .join(" to "),
-});
+function particleKnob({ particles }) {
+  const [min, max] = [Number(particles.min_count), Number(particles.max_count)];
+  // Zero stands for a count that adapts.
+  const start = min === max ? min : 0;
+  return {
+    label: "Particles",
+    stops: [...new Set([start, ...COUNTS])].sort((a, b) => a - b),
+    start,
+    options: (count) => ({ particles: { min_count: count || min, max_count: count || max } }),
+    text: (_, count) =>
+      count ? formatCount(count) : `adaptive, ${formatCount(min)} to ${formatCount(max)}`,
+  };
+}
 
 /** @type {(base: Options, sensor: Sensor) => Knob} */
 function toleranceKnob(base, sensor) {

@@ -4,7 +4,7 @@ import { Backdrop } from "../common/backdrop.js";
 import { boxAround } from "../common/camera.js";
 import { Chart, indexAt } from "../common/chart.js";
 import { byId, element, isPressed, onToggle, setText } from "../common/dom.js";
-import { formatClock, formatLength, formatShare } from "../common/format.js";
+import { formatClock, formatDegrees, formatLength, formatShare } from "../common/format.js";
 import { legendEntry } from "../common/glyphs.js";
 import { MapView } from "../common/map_view.js";
 import { distance } from "../common/painter.js";
@@ -12,7 +12,7 @@ import { themeButton } from "../common/theme.js";
 import { StateLanes } from "./state_lanes.js";
 
 /** @import { Timeline } from "../common/chart.js" */
-/** @import { Path, Report } from "../common/messages.js" */
+/** @import { Path, Pose, Report } from "../common/messages.js" */
 /** @import { Painter, Pen } from "../common/painter.js" */
 
 /** @type {Report} */
@@ -42,14 +42,13 @@ function addTrack(label, path, pen) {
 
 const tracks = [
   addTrack("Odometry", report.odometry, { color: "muted", width: 1, dash: [4, 4] }),
-  addTrack("Reference", report.reference, { color: "warn", width: 5, alpha: 0.35 }),
+  addTrack("Reference", report.reference, { color: "warn", width: 4.5, alpha: 0.55 }),
   addTrack("Estimate", report.estimate, { color: "accent", width: 1.5 }),
 ];
 const estimate = tracks[2];
-const estimateAt = (/** @type {number} */ time_s) =>
-  /** @type {typeof estimate.poses[0] | undefined} */ (
-    estimate.poses[indexAt(estimate.time_s, time_s)]
-  );
+
+/** @type {(time_s: number) => Pose | undefined} */
+const estimateAt = (time_s) => estimate.poses[indexAt(estimate.time_s, time_s)];
 
 /** @param {Painter} painter */
 function paint(painter) {
@@ -79,10 +78,9 @@ const timelines = [];
 if (report.position_error_m.values.length) {
   const position = [{ series: report.position_error_m, color: "accent" }];
   const heading = [{ series: report.heading_error_deg, color: "accent" }];
-  const degrees = (/** @type {number} */ value) => `${value.toFixed(1)}°`;
   timelines.push(
-    new Chart(charts, "Position error", position, formatLength, [0.001, 10]),
-    new Chart(charts, "Heading error", heading, degrees, [0.01, 100]),
+    new Chart(charts, "Position error", position, formatLength, [0.001, 100]),
+    new Chart(charts, "Heading error", heading, formatDegrees, [0.01, 100]),
   );
 }
 const fit = [{ series: report.map_fit, color: "good" }];
@@ -104,10 +102,10 @@ function show(change) {
 }
 
 slider.addEventListener("input", () => show({ cursor_s: slider.valueAsNumber }));
-for (const { plot } of timelines) {
+for (const timeline of timelines) {
+  const { plot } = timeline;
   /** @type {(event: MouseEvent) => number} */
-  const timeAt = (event) =>
-    shown.from_s + (event.offsetX / plot.clientWidth) * (shown.to_s - shown.from_s);
+  const timeAt = (event) => timeline.timeAt(event.clientX - plot.getBoundingClientRect().left);
   plot.addEventListener("pointermove", (event) => show({ cursor_s: timeAt(event) }));
   /** @type {(event: WheelEvent) => void} */
   const zoom = (event) => {

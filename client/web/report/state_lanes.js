@@ -1,13 +1,14 @@
 import { Timeline, indexAt } from "../common/chart.js";
 import { setText } from "../common/dom.js";
-import { CONDITIONS, conditionOf } from "../common/glyphs.js";
+import { CONDITIONS, conditionOf, glyphIcon } from "../common/glyphs.js";
 import { color } from "../common/theme.js";
 
 /** @import { StateSpan } from "../common/messages.js" */
 
+/** That of an icon. */
 const LANE_HEIGHT = 18;
 
-/** The state over time, with a labelled lane for each state that occurs. */
+/** The state over time, with a lane for each state that occurs. */
 export class StateLanes extends Timeline {
   #spans;
   #starts;
@@ -25,7 +26,7 @@ export class StateLanes extends Timeline {
       this.#spans.some((span) => span.glyph === glyph),
     );
     this.figure.classList.add("states");
-    this.plot.style.height = `${this.#lanes.length * LANE_HEIGHT + 6}px`;
+    this.plot.append(...this.#lanes.map(glyphIcon));
   }
 
   /** @param {number} time_s */
@@ -56,25 +57,13 @@ export class StateLanes extends Timeline {
    * @override
    * @param {CanvasRenderingContext2D} context
    */
-  paint(context) {
-    super.paint(context);
+  paintData(context) {
     for (const { glyph, from_s, to_s } of this.#spans) {
       const left = this.x(from_s);
-      const top = 3 + this.#lanes.indexOf(glyph) * LANE_HEIGHT;
+      const top = this.#lanes.indexOf(glyph) * LANE_HEIGHT;
       context.fillStyle = color(glyph.color);
       // A single update stays visible.
       context.fillRect(left, top + 4, Math.max(this.x(to_s) - left, 2), LANE_HEIGHT - 8);
     }
-    this.#lanes.forEach(({ label }, lane) => {
-      const top = 3 + lane * LANE_HEIGHT;
-      const width = context.measureText(label).width + 10;
-      const left = (this.surface.width - width) / 2;
-      context.globalAlpha = 0.8;
-      context.fillStyle = color("sunken");
-      context.fillRect(left, top, width, LANE_HEIGHT);
-      context.globalAlpha = 1;
-      context.fillStyle = color("text");
-      context.fillText(label, left + 5, top + LANE_HEIGHT / 2 + 0.5);
-    });
   }
 }
