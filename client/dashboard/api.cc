@@ -1,6 +1,7 @@
 #include "client/dashboard/api.h"
 
 #include <chrono>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -114,8 +115,8 @@ absl::StatusOr<web::Site> Api::GetSite(const client::Client& client) const {
 absl::StatusOr<web::MapPicture> Api::GetMapPicture(const client::Client& client,
                                                    const std::string& map) {
   const std::scoped_lock lock(map_mutex_);
-  FLEETLOC_ASSIGN_OR_RETURN(const v1::Map content, client.GetMap(map));
-  return web::PictureOf(content);
+  FLEETLOC_ASSIGN_OR_RETURN(v1::Map content, client.GetMap(map));
+  return web::PictureOf(std::move(content));
 }
 
 }  // namespace fleetloc::dashboard

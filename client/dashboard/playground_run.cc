@@ -103,10 +103,12 @@ void PlaygroundRun::Kidnap() {
 }
 
 absl::Status PlaygroundRun::Tick(const web::StepRequest& request, web::Frame& frame) {
+  // Ten times the readings would make a detector, which the texts read once a step, too telling.
+  const double tick_s = scenario_.robot.zone_sensor ? scenario_.step_s : kTickS;
   if (request.has_drive()) {
-    robot_.Drive(FromProto(request.drive()), kTickS);
+    robot_.Drive(FromProto(request.drive()), tick_s);
   } else {
-    robot_.FollowTour(kTickS);
+    robot_.FollowTour(tick_s);
   }
   const Observation observation = robot_.Observe();
   if (ekf_) ekf_->Update(observation);

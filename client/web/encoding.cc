@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "core/map/occupancy_grid.h"
 #include "google/protobuf/util/json_util.h"
@@ -27,17 +28,16 @@ void AppendRuns(std::string_view row, MapPicture& picture) {
 
 }  // namespace
 
-MapPicture PictureOf(const v1::Map& map) {
+MapPicture PictureOf(v1::Map map) {
   MapPicture picture;
-  *picture.mutable_map() = map;
-  if (!map.has_grid()) return picture;
-
-  picture.mutable_map()->mutable_grid()->clear_cells();
-  const std::string_view cells = map.grid().cells();
-  const size_t width = std::max(map.grid().width(), 1U);
-  for (size_t start = 0; start < cells.size(); start += width) {
-    AppendRuns(cells.substr(start, width), picture);
+  if (map.has_grid()) {
+    const std::string cells = std::exchange(*map.mutable_grid()->mutable_cells(), {});
+    const size_t width = std::max(map.grid().width(), 1U);
+    for (size_t start = 0; start < cells.size(); start += width) {
+      AppendRuns(std::string_view(cells).substr(start, width), picture);
+    }
   }
+  *picture.mutable_map() = std::move(map);
   return picture;
 }
 

@@ -7,8 +7,8 @@
 
 namespace fleetloc::web {
 
-// Linear in the cell count. The picture of a floor is about a hundredth of its size.
-MapPicture PictureOf(const v1::Map& map);
+// Linear in the cell count.
+MapPicture PictureOf(v1::Map map);
 
 // As common/messages.d.ts expects it: on one line, with the schema's names, and zeros written out.
 absl::StatusOr<std::string> ToJson(const google::protobuf::Message& message);

@@ -168,7 +168,7 @@ export class Chart extends Timeline {
   #trace(context, { time_s, values }, y) {
     context.beginPath();
     const last = Math.min(indexAt(time_s, this.to_s) + 1, time_s.length - 1);
-    for (let i = Math.max(indexAt(time_s, this.from_s), 0); i <= last; ) {
+    for (let i = Math.max(indexAt(time_s, this.from_s), 0); i <= last;) {
       const x = this.x(time_s[i]);
       let [low, high] = [values[i], values[i]];
       for (i++; i <= last && this.x(time_s[i]) < x + 1; i++) {

@@ -7,7 +7,8 @@ import { element, icon } from "./dom.js";
 /**
  * @typedef {object} Glyph
  * @property {string} label
- * @property {string} path SVG path data within 8 pixels of the origin, pointing right.
+ * @property {string} path SVG path data around the origin, pointing right.
+ * @property {number} [reach] How far the path goes from the origin. Absent: 8 pixels.
  * @property {string} color A colour of theme.css.
  * @property {number} [stroke] The line's width. Absent: the shape is filled.
  * @property {boolean} [turns] Whether it shows a heading.
@@ -74,6 +75,12 @@ export const CONDITIONS = {
     meaning: "One place explains the measurements.",
   },
 };
+
+/**
+ * Whether the robot is near its pose. In the other states it may be anywhere on the map.
+ * @type {(state: State) => boolean}
+ */
+export const isPlaced = (state) => state === "STATE_TRACKING" || state === "STATE_ODOMETRY_ONLY";
 
 /** @type {(state: State) => Condition} */
 export const conditionOf = (state) => (state === "STATE_UNSPECIFIED" ? "STATE_SEARCHING" : state);

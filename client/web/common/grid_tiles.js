@@ -74,7 +74,11 @@ export class GridTiles {
 
     context.imageSmoothingEnabled = cellPixels * devicePixelRatio < 2;
     for (let row = tileStart(seen.bottom); row < Math.min(height, seen.top); row += span) {
-      for (let column = tileStart(seen.left); column < Math.min(width, seen.right); column += span) {
+      for (
+        let column = tileStart(seen.left);
+        column < Math.min(width, seen.right);
+        column += span
+      ) {
         const corner = this.#corner(column, row);
         context.save();
         context.translate(camera.x(corner.x_m), camera.y(corner.y_m));

@@ -1,11 +1,29 @@
 // The JSON form of page.proto and of the API's messages, as far as the pages read them.
 
-export interface Point { x_m: number; y_m: number }
-export interface Pose extends Point { yaw_rad: number }
-export interface Covariance { xx: number; xy: number; yy: number; yaw_yaw: number }
-export interface Gaussian { mean: Pose; covariance: Covariance }
-export interface Twist { forward_m_s: number; turn_rad_s: number }
-export interface Polygon { vertices: Point[] }
+export interface Point {
+  x_m: number;
+  y_m: number;
+}
+export interface Pose extends Point {
+  yaw_rad: number;
+}
+export interface Covariance {
+  xx: number;
+  xy: number;
+  yy: number;
+  yaw_yaw: number;
+}
+export interface Gaussian {
+  mean: Pose;
+  covariance: Covariance;
+}
+export interface Twist {
+  forward_m_s: number;
+  turn_rad_s: number;
+}
+export interface Polygon {
+  vertices: Point[];
+}
 export interface Region {
   min_x_m: number;
   min_y_m: number;
@@ -15,7 +33,12 @@ export interface Region {
   yaw_tolerance_rad?: number;
 }
 
-export interface OccupancyGrid { width: number; height: number; resolution_m: number; origin?: Pose }
+export interface OccupancyGrid {
+  width: number;
+  height: number;
+  resolution_m: number;
+  origin?: Pose;
+}
 export interface MapPicture {
   map: {
     grid?: OccupancyGrid;
@@ -39,10 +62,7 @@ export type State =
   | "STATE_ODOMETRY_ONLY"
   | "STATE_LOST";
 export type BeamClass =
-  | "BEAM_CLASS_HIT"
-  | "BEAM_CLASS_BLOCKED"
-  | "BEAM_CLASS_THROUGH_WALL"
-  | "BEAM_CLASS_UNMAPPED";
+  "BEAM_CLASS_HIT" | "BEAM_CLASS_BLOCKED" | "BEAM_CLASS_THROUGH_WALL" | "BEAM_CLASS_UNMAPPED";
 export interface Estimate {
   state: State;
   pose?: Pose;
@@ -63,7 +83,11 @@ export interface Particles {
   yaw_rad: number[];
   weights: number[];
 }
-export interface Stages { predicted: Particles; weighted: Particles; resampled?: Particles }
+export interface Stages {
+  predicted: Particles;
+  weighted: Particles;
+  resampled?: Particles;
+}
 export interface Belief {
   epoch: string;
   sequence: string;
@@ -74,9 +98,22 @@ export interface Belief {
 }
 export type Options = Record<string, Record<string, number | string | boolean>>;
 
-export interface Path { time_s: number[]; x_m: number[]; y_m: number[]; yaw_rad: number[] }
-export interface Series { time_s: number[]; values: number[] }
-export interface StateSpan { state: State; from_s: number; to_s: number; updates: number }
+export interface Path {
+  time_s: number[];
+  x_m: number[];
+  y_m: number[];
+  yaw_rad: number[];
+}
+export interface Series {
+  time_s: number[];
+  values: number[];
+}
+export interface StateSpan {
+  state: State;
+  from_s: number;
+  to_s: number;
+  updates: number;
+}
 export interface Report {
   /** Base64. */
   title: string;
@@ -137,5 +174,8 @@ export interface Calls {
     },
     { run: string; map: MapPicture; options: Options; frame: Frame },
   ];
-  Step: [{ run: string; drive?: Twist; kidnap: boolean; options?: Options; stages: boolean }, Frame];
+  Step: [
+    { run: string; drive?: Twist; kidnap: boolean; options?: Options; stages: boolean },
+    Frame,
+  ];
 }

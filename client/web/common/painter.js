@@ -1,16 +1,15 @@
+import { spriteOf } from "./sprites.js";
 import { color } from "./theme.js";
 
 /** @import { Camera } from "./camera.js" */
 /** @import { Glyph } from "./glyphs.js" */
 /** @import { Covariance, Point, Pose } from "./messages.js" */
+/** @import { Style } from "./sprites.js" */
 
 /** @typedef {{color: string, width?: number, dash?: number[], alpha?: number}} Pen */
 
 /** The Mahalanobis distance that holds 95 % of a Gaussian in the plane. */
 const SIGMAS_95 = 2.4477;
-
-/** @type {WeakMap<Glyph, Path2D>} */
-const shapes = new WeakMap();
 
 /**
  * @param {Covariance} covariance
@@ -127,27 +126,17 @@ export class Painter {
   /**
    * @param {Glyph} glyph
    * @param {Point & {yaw_rad?: number}} at
-   * @param {{size?: number, halo?: boolean}} style A halo sets it off from what lies beneath.
+   * @param {Style} style
    */
-  glyph(glyph, at, { size = 1, halo = false } = {}) {
+  glyph(glyph, at, style = {}) {
     const { context, camera } = this;
     if (!camera.sees(at, 30)) return;
-    const shape = shapes.get(glyph) ?? new Path2D(glyph.path);
-    shapes.set(glyph, shape);
-    context.save();
-    context.translate(camera.x(at.x_m), camera.y(at.y_m));
-    context.scale(size, size);
-    if (glyph.turns) context.rotate(-(at.yaw_rad ?? 0));
-    if (halo) {
-      context.strokeStyle = color("floor");
-      context.lineWidth = (glyph.stroke ?? 0) + 3;
-      context.stroke(shape);
-    }
-    context.fillStyle = context.strokeStyle = color(glyph.color);
-    context.lineWidth = glyph.stroke ?? 1;
-    if (glyph.stroke) context.stroke(shape);
-    else context.fill(shape);
-    context.restore();
+    const sprite = spriteOf(glyph, at.yaw_rad ?? 0, style);
+    const ratio = devicePixelRatio;
+    // On whole device pixels, or it would blur.
+    const left = Math.round(camera.x(at.x_m) * ratio - sprite.width / 2) / ratio;
+    const top = Math.round(camera.y(at.y_m) * ratio - sprite.height / 2) / ratio;
+    context.drawImage(sprite, left, top, sprite.width / ratio, sprite.height / ratio);
   }
 
   /**

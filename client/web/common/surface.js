@@ -45,7 +45,7 @@ export class Surface {
     context.scale(devicePixelRatio, devicePixelRatio);
     context.lineJoin = context.lineCap = "round";
     context.textBaseline = "middle";
-    context.font = '11px Inter, system-ui, sans-serif';
+    context.font = "11px Inter, system-ui, sans-serif";
     this.#paint(context);
   }
 }

@@ -21,8 +21,8 @@ export const BEAMS = {
 };
 
 /** @type {Glyph} */
-const RIVAL = { label: "Rival", path: circle(12), color: "doubt", stroke: 1 };
-const POINTER = "M22 0L12-6A13 13 0 0 1 12 6Z";
+const RIVAL = { label: "Rival", path: circle(12), color: "doubt", stroke: 1, reach: 12 };
+const POINTER = { label: "Heading", path: "M22 0L12-6A13 13 0 0 1 12 6Z", reach: 22, turns: true };
 
 /** A lighter cluster is a few stray particles. */
 export const MIN_RIVAL_SHARE = 0.01;
@@ -66,7 +66,7 @@ export function paintParticles({ context, camera }, { origin, x_m, y_m, yaw_rad,
  */
 export function paintPose(painter, pose, name) {
   painter.glyph({ ...RIVAL, color: name, stroke: 2 }, pose, { halo: true });
-  painter.glyph({ label: "Heading", path: POINTER, color: name, turns: true }, pose);
+  painter.glyph({ ...POINTER, color: name }, pose);
   painter.reserve(pose, 14);
 }
 

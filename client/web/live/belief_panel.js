@@ -7,7 +7,7 @@ import {
   formatPosition,
   formatShare,
 } from "../common/format.js";
-import { CONDITIONS, legendEntry } from "../common/glyphs.js";
+import { CONDITIONS, isPlaced, legendEntry } from "../common/glyphs.js";
 import { distance, ellipseOf } from "../common/painter.js";
 import { MIN_RIVAL_SHARE } from "./belief_layer.js";
 
@@ -110,10 +110,12 @@ export class BeliefPanel {
 
   /** @type {(belief: Belief, time_s: number) => void} */
   add(belief, time_s) {
-    const { pose, covariance, map_fit, jump_count, diagnostics } = belief.estimate;
+    const { state, pose, covariance, map_fit, jump_count, diagnostics } = belief.estimate;
     setText(this.#position, pose ? formatPosition(pose) : "–");
     setText(this.#heading, pose ? formatDegrees((pose.yaw_rad * 180) / Math.PI) : "–");
-    setText(this.#within, pose && covariance ? formatLength(ellipseOf(covariance).major_m) : "–");
+    // In doubt, the covariance is that of one place among several, and would promise too much.
+    const bounded = covariance && isPlaced(state);
+    setText(this.#within, bounded ? formatLength(ellipseOf(covariance).major_m) : "–");
     const heavy = belief.clusters.filter(({ weight }) => weight >= MIN_RIVAL_SHARE).length;
     setText(this.#places, formatCount(Math.max(heavy, diagnostics?.hypothesis_count ?? 0)));
     setText(this.#jumps, formatCount(jump_count));
@@ -134,19 +136,22 @@ export class BeliefPanel {
     for (const chart of this.#charts) chart.show(from_s, Math.max(now_s, from_s + MIN_WINDOW_S));
   }
 
-  /** @type {(title: string, history: History, color: string, format: typeof formatCount) => void} */
+  /**
+   * @param {string} title
+   * @param {History} history
+   * @param {string} color
+   * @param {(value: number) => string} format
+   */
   #addChart(title, { series }, color, format) {
     this.#charts.push(new Chart(this.#parent, title, [{ series, color }], format));
   }
 
   /** @param {Belief} belief */
   #extendTrail({ epoch, estimate: { pose, state, jump_count } }) {
-    const trusted = ["STATE_TRACKING", "STATE_ODOMETRY_ONLY"];
-    if (!pose || !trusted.includes(state)) return;
+    if (!pose || !isPlaced(state)) return;
     const before = this.belief;
     if (before?.epoch !== epoch) this.trail = [];
-    const unbroken =
-      before?.estimate.jump_count === jump_count && trusted.includes(before.estimate.state);
+    const unbroken = before?.estimate.jump_count === jump_count && isPlaced(before.estimate.state);
     if (!unbroken || !this.trail.length) this.trail.push([pose]);
     const stretch = this.trail[this.trail.length - 1];
     if (distance(stretch[stretch.length - 1], pose) >= TRAIL_SPACING_M) stretch.push(pose);

@@ -1,5 +1,5 @@
 import { byId, iconButton, isPressed, onToggle, setPressed, setText } from "../common/dom.js";
-import { CONDITIONS, cross } from "../common/glyphs.js";
+import { CONDITIONS, cross, isPlaced } from "../common/glyphs.js";
 import { MapView } from "../common/map_view.js";
 import { distance } from "../common/painter.js";
 import { hasCode, sleep, watch } from "./api.js";
@@ -16,7 +16,7 @@ import { RobotList, conditionOfRobot, linkTo } from "./robot_list.js";
 const TAP_REACH_PIXELS = 20;
 /** With more robots in view, only those that need help are named, and only this many. */
 const MAX_LABELS = 25;
-/** A selected robot that is tracking is shown at least this closely, in pixels per metre. */
+/** A selected robot whose place is known is shown at least this closely, in pixels per metre. */
 const MIN_ROBOT_SCALE = 36;
 const AIMING_NOTE = "Press where the robot is, and drag the way that it faces. Escape cancels.";
 
@@ -114,10 +114,9 @@ export class FleetView {
     if (!pose || idle || !this.#picker.ready || !this.#map.camera.width) return;
     if (!this.#approaching) {
       this.#map.keepInView(pose);
-    } else if (state === "STATE_TRACKING") {
+    } else if (isPlaced(state)) {
       this.#map.lookAt(pose, Math.max(this.#map.camera.scale, MIN_ROBOT_SCALE));
     } else {
-      // A robot in doubt may be anywhere on the map.
       this.#map.showAll();
     }
     this.#approaching = false;

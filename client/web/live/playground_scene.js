@@ -151,9 +151,18 @@ export class PlaygroundScene {
     for (const { range_m = 1, bearing_rad } of sightings) {
       if (bearing_rad === undefined) {
         context.beginPath();
-        context.arc(camera.x(truth.x_m), camera.y(truth.y_m), Math.abs(range_m) * camera.scale, 0, 7);
+        context.arc(
+          camera.x(truth.x_m),
+          camera.y(truth.y_m),
+          Math.abs(range_m) * camera.scale,
+          0,
+          7,
+        );
       } else {
-        const [ahead_m, left_m] = [range_m * Math.cos(bearing_rad), range_m * Math.sin(bearing_rad)];
+        const [ahead_m, left_m] = [
+          range_m * Math.cos(bearing_rad),
+          range_m * Math.sin(bearing_rad),
+        ];
         painter.trace([truth, pointIn(truth, ahead_m, left_m)]);
       }
       painter.stroke({ color: "good", width: 1, alpha: bearing_rad === undefined ? 0.25 : 0.7 });

@@ -8,7 +8,7 @@ import { Tuning } from "./tuning.js";
 /** @import { MapPicture, Site } from "../common/messages.js" */
 /** @import { Sensor } from "./tuning.js" */
 
-/** The time that a step simulates. */
+/** How often the controls are looked at, and the least time that a step simulates. */
 const STEP_MS = 100;
 const FIRST_SCENARIO = "office";
 /** Kept across a reload, so that the next run can replace it. */
@@ -35,6 +35,9 @@ export class PlaygroundView {
   });
   #wishes = { restart: true, kidnap: false, stages: false };
   #seed = 0;
+  #time_s = 0;
+  /** The simulated time that the last step took, less the real time since. */
+  #ahead_s = 0;
   /** The tuning that the server last accepted. */
   #sent = this.#tuning.options;
   /** The scenario and preset that the map and the tuning controls belong to. */
@@ -76,7 +79,7 @@ export class PlaygroundView {
       this.#wishes = { restart: false, kidnap: false, stages: false };
       try {
         if (restart) await this.#startRun();
-        else if (kidnap || stages || !isPressed(this.#pause)) await this.#step(kidnap, stages);
+        else if (kidnap || stages || this.#isDue()) await this.#step(kidnap, stages);
       } catch (error) {
         // The run or its session is gone, or was taken over.
         const ended = hasCode(error, "NOT_FOUND", "FAILED_PRECONDITION");
@@ -85,6 +88,13 @@ export class PlaygroundView {
       }
       await due;
     }
+  }
+
+  /** Counts one STEP_MS of real time, and tells whether the simulation has fallen behind. */
+  #isDue() {
+    if (isPressed(this.#pause)) return false;
+    this.#ahead_s -= STEP_MS / 1000;
+    return this.#ahead_s < 1e-3;
   }
 
   async #startRun() {
@@ -103,6 +113,7 @@ export class PlaygroundView {
       this.#scene.showMap(map);
       this.#tuning.reset(options, sensorOf(map));
     }
+    this.#ahead_s = this.#time_s = 0;
     this.#scene.start(frame);
     showLive();
   }
@@ -119,6 +130,7 @@ export class PlaygroundView {
       stages,
     });
     this.#sent = options;
+    [this.#ahead_s, this.#time_s] = [stages ? 0 : frame.time_s - this.#time_s, frame.time_s];
     this.#scene.show(frame);
     showLive();
   }

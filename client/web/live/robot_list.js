@@ -69,7 +69,12 @@ export class RobotList {
     };
     this.#filters = BY_URGENCY.map((condition) => {
       const count = element("span", { class: "number" });
-      const button = element("button", { type: "button" }, legendEntry(CONDITIONS[condition]), count);
+      const button = element(
+        "button",
+        { type: "button" },
+        legendEntry(CONDITIONS[condition]),
+        count,
+      );
       button.addEventListener("click", () => {
         this.#only = this.#only === condition ? undefined : condition;
         refilter();

@@ -18,10 +18,19 @@ const DIRECTIONS = [
  * Whether a key is meant for the playground as a whole, and not for a control or the browser.
  * @param {KeyboardEvent} event
  */
-export function isPlaygroundKey({ target, key, ctrlKey, metaKey, altKey }) {
+export function isPlaygroundKey({ target, ctrlKey, metaKey, altKey }) {
   if (byId("playground").hidden || ctrlKey || metaKey || altKey) return false;
-  if (target instanceof HTMLSelectElement) return false;
-  return !(target instanceof HTMLInputElement && (target.type !== "range" || key.length > 1));
+  return !(target instanceof HTMLSelectElement || target instanceof HTMLInputElement);
+}
+
+/** A menu or slider that was set by mouse or touch gives the keys back to the robot. */
+function releaseControlsAfterPointing() {
+  let pointing = false;
+  addEventListener("pointerdown", () => (pointing = true));
+  addEventListener("keydown", () => (pointing = false));
+  byId("playground").addEventListener("change", ({ target }) => {
+    if (pointing && target instanceof HTMLElement) target.blur();
+  });
 }
 
 /** The arrow keys, W, A, S and D, and buttons for a touch screen. */
@@ -62,6 +71,7 @@ export class Steering {
       addEventListener("keyup", (event) => direction.keys.includes(event.code) && release());
     }
     addEventListener("blur", () => this.#held.clear());
+    releaseControlsAfterPointing();
   }
 
   /** @returns {Twist} The velocity for the next step. */

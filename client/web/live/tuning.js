@@ -11,7 +11,7 @@ import { formatCount, formatLength, formatShare } from "../common/format.js";
  * @property {number[]} stops
  * @property {number} start The stop that leaves the options as they are.
  * @property {(stop: number) => Options} options
- * @property {(options: Options, stop: number) => string} text
+ * @property {(options: Options, stop: number) => string} text What the stop means.
  */
 
 const COUNTS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000];
@@ -58,7 +58,9 @@ function toleranceKnob(base, sensor) {
       stops: [0.01, 0.1, 0.5, 1, 2, 3, 4],
       options: (factor) => {
         const errors = Math.min(Number(base.zones.false_alarm_rate) * factor, 0.5);
-        return { zones: factor === 1 ? base.zones : { hit_rate: 1 - errors, false_alarm_rate: errors } };
+        return {
+          zones: factor === 1 ? base.zones : { hit_rate: 1 - errors, false_alarm_rate: errors },
+        };
       },
       text: ({ zones }) => `${formatShare(Number(zones.false_alarm_rate))} false`,
     };
