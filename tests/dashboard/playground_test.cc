@@ -49,7 +49,7 @@ TEST_F(PlaygroundTest, EveryScenarioTracksWithBothFilters) {
                                 textbook, run));
       run = started.run();
       web::Frame frame;
-      for (int i = 0; i < 10; ++i) frame = Step(run);
+      while (frame.time_s() < 0.99) frame = Step(run);
 
       EXPECT_GT(ErrorOf(started.frame().truth(), frame), 0.3);
       EXPECT_LT(ErrorOf(frame.belief().estimate().pose(), frame), 0.6);
