@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -147,6 +149,23 @@ TEST(BagContainerTest, ReadsSplitFilesInOrderWithOrWithoutMetadata) {
   EXPECT_EQ(ReadAll(folder / "run_0.mcap").updates.size(), 5);
   std::filesystem::remove(folder / "run_3.mcap");
   EXPECT_THAT(ReadAll(folder.path()).error, HasSubstr("lacks \"run_3.mcap\""));
+}
+
+TEST(BagContainerTest, NeedsNoMoreMemoryAtTenTimesTheLength) {
+  const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  if (heap_bytes() == 0) GTEST_SKIP() << "a sanitizer has replaced the allocator";
+  const TempFolder folder;
+  for (const std::string& bytes : {Ros1Bag(CircleDrive(500)), McapFile(CircleDrive(500))}) {
+    const auto log = Must(OpenLog(folder.Write("bag", bytes)));
+    v1::RecordedRequest request;
+    size_t early_bytes = 0;
+    size_t most_bytes = 0;
+    for (int scans = 0; Must(log->Next(request)); ++scans) {
+      most_bytes = std::max(most_bytes, heap_bytes());
+      if (scans == 250) early_bytes = most_bytes;
+    }
+    EXPECT_LT(most_bytes, early_bytes + 150'000);
+  }
 }
 
 TEST(BagContainerTest, ReadsTopicsThatWereWrittenOneAfterAnother) {

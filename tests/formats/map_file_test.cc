@@ -97,7 +97,8 @@ TEST(MapFileTest, ReadsFilesAsPeopleSaveThem) {
           << variant;
     }
   }
-  EXPECT_EQ(Drawn(ReadYaml(GridYamlWith(": ", ":\t"))), "..##??");
+  for (const char* colon : {":\t", ":\xC2\xA0"})
+    EXPECT_EQ(Drawn(ReadYaml(GridYamlWith(": ", colon))), "..##??");
 }
 
 TEST(MapFileTest, NamesTheCauseOfEachRefusal) {

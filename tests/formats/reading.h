@@ -54,7 +54,9 @@ std::string ErrorOf(const absl::StatusOr<T>& result) {
 
 // `text` as editors and other systems save it.
 inline std::vector<std::string> SavedVariants(const std::string& text) {
-  return {absl::StrReplaceAll(text, {{"\n", "\r\n"}}), "\xEF\xBB\xBF" + text,
+  return {absl::StrReplaceAll(text, {{"\n", "\r\n"}}),
+          absl::StrReplaceAll("# a comment\n" + text, {{"\n", "\r"}}),
+          "\xEF\xBB\xBF" + text,
           "\xEF\xBB\xBF# a comment\r\n\r\n" + text,
           absl::StrReplaceAll(text, {{"\n", " \t\n\n# a comment\n"}}),
           text.substr(0, text.size() - 1)};

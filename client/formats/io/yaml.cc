@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "client/formats/io/input.h"
 #include "client/formats/io/text.h"
 #include "core/base/status_macros.h"
@@ -19,7 +20,9 @@
 namespace fleetloc::formats {
 
 absl::StatusOr<Yaml> Yaml::Load(const std::filesystem::path& path) {
-  FLEETLOC_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxFileBytes));
+  FLEETLOC_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxFileBytes));
+  // yaml-cpp knows neither a bare carriage return nor the no-break space of text from a web page.
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}}, &text);
   Yaml top;
   top.path_ = std::make_shared<const std::filesystem::path>(path);
   try {

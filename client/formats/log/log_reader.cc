@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "client/formats/bag/bag.h"
 #include "client/formats/io/input.h"
 #include "client/formats/log/bag_log.h"
@@ -23,8 +22,8 @@ absl::StatusOr<std::unique_ptr<LogReader>> OpenLog(const std::filesystem::path& 
   FLEETLOC_ASSIGN_OR_RETURN(const std::optional<absl::string_view> first, lines.Next());
   if (!first) return FileError(path, lines.cut_off() ? "is damaged or cut off" : "is empty");
   lines.Unread();
-  return absl::StartsWith(*first, "{") ? OpenRecording(std::move(lines))
-                                       : OpenCarmenLog(std::move(lines));
+  const bool is_json = first->front() == '{' || first->front() == '[';
+  return is_json ? OpenRecording(std::move(lines)) : OpenCarmenLog(std::move(lines));
 }
 
 }  // namespace fleetloc::formats

@@ -6,11 +6,22 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "client/formats/log/text_log.h"
 #include "core/base/status_macros.h"
 
 namespace fleetloc::formats {
 namespace {
+
+// Python writes NaN and Infinity without the quotes that JSON needs.
+std::string QuoteNonFiniteNumbers(absl::string_view line) {
+  return absl::StrReplaceAll(line, {{R"("NaN")", R"("NaN")"},
+                                    {"NaN", R"("NaN")"},
+                                    {R"("Infinity")", R"("Infinity")"},
+                                    {"Infinity", R"("Infinity")"},
+                                    {R"("-Infinity")", R"("-Infinity")"},
+                                    {"-Infinity", R"("-Infinity")"}});
+}
 
 class RecordingReader final : public TextLog {
  public:
@@ -18,9 +29,11 @@ class RecordingReader final : public TextLog {
 
  private:
   absl::StatusOr<bool> Parse(absl::string_view line, v1::RecordedRequest& request) override {
-    request.Clear();
-    const auto parsed =
-        google::protobuf::util::JsonStringToMessage({line.data(), line.size()}, &request);
+    using google::protobuf::util::JsonStringToMessage;
+    if (line.front() != '{')
+      return absl::InvalidArgumentError("expected one JSON object on each line");
+    auto parsed = JsonStringToMessage({line.data(), line.size()}, &request);
+    if (!parsed.ok()) parsed = JsonStringToMessage(QuoteNonFiniteNumbers(line), &request);
     if (!parsed.ok()) {
       // Protobuf goes on with a drawing of the place, over several lines.
       const std::string problem(parsed.message());

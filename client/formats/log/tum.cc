@@ -14,8 +14,8 @@
 namespace fleetloc::formats {
 namespace {
 
-// Eleven days at 50 Hz.
-constexpr size_t kMaxTumPoses = 50'000'000;
+// Over a day at 100 Hz.
+constexpr size_t kMaxTumPoses = 10'000'000;
 
 absl::StatusOr<StampedPose> ParseTumLine(const LineReader& lines, absl::string_view line) {
   constexpr absl::string_view kForm =
