@@ -31,13 +31,15 @@ absl::StatusOr<std::string> ServeMap(const client::Client& client, const std::st
   return info->name();
 }
 
-absl::StatusOr<ServedMap> ServeMapFlag(const Service& service, const std::string& file_or_name) {
-  const std::filesystem::path path = file_or_name;
+bool NamesMapFile(const Service& service, const std::filesystem::path& file_or_name) {
   std::error_code ignored;
-  const bool is_file = std::filesystem::is_regular_file(path, ignored) ||
-                       path.extension() == ".yaml" || path.has_parent_path();
-  if (!service.embedded && !is_file) return ServedMap{file_or_name};
-  FLEETLOC_ASSIGN_OR_RETURN(v1::Map map, ReadMapAloud(path));
+  return service.embedded || std::filesystem::is_regular_file(file_or_name, ignored) ||
+         file_or_name.extension() == ".yaml" || file_or_name.has_parent_path();
+}
+
+absl::StatusOr<ServedMap> ServeMapFlag(const Service& service, const std::string& file_or_name) {
+  if (!NamesMapFile(service, file_or_name)) return ServedMap{file_or_name};
+  FLEETLOC_ASSIGN_OR_RETURN(v1::Map map, ReadMapAloud(file_or_name));
   // A new server has no map that a digest could find.
   if (service.embedded) {
     FLEETLOC_RETURN_IF_ERROR(service.client.LoadMap("map", map).status());

@@ -24,6 +24,7 @@ struct ServedMap {
 };
 
 // For a --map flag, which is a file or else the name of a map on the server.
+bool NamesMapFile(const Service& service, const std::filesystem::path& file_or_name);
 absl::StatusOr<ServedMap> ServeMapFlag(const Service& service, const std::string& file_or_name);
 
 // `prefix` and random digits, for sessions that must not meet anyone else's.
