@@ -4,6 +4,7 @@ fleetloc_library(cli
   PRIVATE_DEPS
     CLI11::CLI11
     absl::cleanup
+    fleetloc::bridge
     fleetloc::client
     fleetloc::experiments
     fleetloc::dashboard

@@ -19,4 +19,6 @@ void AddLoadCommand(Command parent);
 
 void AddDashboardCommand(Command parent);
 
+void AddBridgeCommand(Command parent);
+
 }  // namespace fleetloc::cli

@@ -21,5 +21,7 @@ int main(int argc, char** argv) {
     cli::AddLoadCommand(root);
 
     cli::AddDashboardCommand(root);
+
+    cli::AddBridgeCommand(root);
   });
 }

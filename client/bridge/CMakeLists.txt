@@ -1,0 +1,12 @@
+find_package(fastrtps CONFIG QUIET)
+option(FLEETLOC_BRIDGE "Build `fleetloc bridge` with Fast DDS 2" ${fastrtps_FOUND})
+
+fleetloc_library(bridge DEPS fleetloc::client PRIVATE_DEPS fleetloc::ros)
+set_source_files_properties(dds_node.cc no_dds_node.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(FLEETLOC_BRIDGE)
+  find_package(fastrtps CONFIG REQUIRED)
+  target_link_libraries(fleetloc_bridge PRIVATE fastrtps)
+  set_source_files_properties(no_dds_node.cc PROPERTIES HEADER_FILE_ONLY ON)
+else()
+  set_source_files_properties(dds_node.cc PROPERTIES HEADER_FILE_ONLY ON)
+endif()
