@@ -82,9 +82,15 @@ class Dashboard::Impl {
 
   absl::Status Listen(const Address& listener, const std::string& scheme) {
     const std::string host(absl::StripSuffix(absl::StripPrefix(listener.host, "["), "]"));
+    // The reason for a name that does not resolve, which sets no errno.
     errno = EADDRNOTAVAIL;
     int port = listener.port;
-    if (port == 0 ? (port = http_->bind_to_any_port(host)) < 0 : !http_->bind_to_port(host, port)) {
+    if (port == 0) {
+      port = http_->bind_to_any_port(host);
+    } else if (!http_->bind_to_port(host, port)) {
+      port = -1;
+    }
+    if (port < 0) {
       return absl::UnavailableError(absl::StrCat("cannot listen on ", listener.host, ":",
                                                  listener.port, ": ",
                                                  std::generic_category().message(errno)));
