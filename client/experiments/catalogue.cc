@@ -75,7 +75,7 @@ std::vector<Experiment> BeaconExperiments(const Scenario& scenario) {
 
 std::vector<Experiment> RingExperiments(const Scenario& scenario) {
   Experiment global =
-      UnknownStart(scenario, /*updates=*/300, WithoutRecovery(scenario.textbook_options));
+      UnknownStart(scenario, /*updates=*/180, WithoutRecovery(scenario.textbook_options));
   // Every other run starts from the twin, so that a filter gains nothing by favouring one side.
   global.script = [either = global.script](uint64_t seed) {
     Script script = either(seed);
