@@ -6,17 +6,10 @@
 #include <limits>
 #include <utility>
 
+#include "core/geometry/covariance_matrix.h"
+
 namespace fleetloc {
 namespace {
-
-Eigen::Matrix3d ToMatrix(const Covariance& c) {
-  return Eigen::Matrix3d{
-      {c.xx, c.xy, c.x_yaw}, {c.xy, c.yy, c.y_yaw}, {c.x_yaw, c.y_yaw, c.yaw_yaw}};
-}
-
-Covariance ToCovariance(const Eigen::Matrix3d& m) {
-  return {m(0, 0), m(0, 1), m(0, 2), m(1, 1), m(1, 2), m(2, 2)};
-}
 
 // A sighting against one landmark, linearized. Rows are range and bearing; one that was not
 // measured is zero.
