@@ -49,6 +49,12 @@ HWY_INLINE Ints ClampedIndex(Floats coordinate, int last) {
   return hn::BitCast(kI32, hn::Min(whole, hn::Set(kU32, last)));
 }
 
+// Keeps the compiler from packing plain loads into vectors, which is slower than leaving them.
+HWY_INLINE uint32_t Unvectorized(uint32_t value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 // The four bytes at each byte offset. Tables end in spare bytes to allow for that.
 HWY_INLINE Ints GatherWords(const void* table, Ints byte_offsets) {
   return hn::GatherOffset(kI32, static_cast<const int32_t*>(table), byte_offsets);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <numeric>
 
 #include "core/base/lanes.h"
 #include "core/filter/weights.h"
@@ -11,13 +12,15 @@ namespace fleetloc {
 namespace {
 
 constexpr float kNegligibleShare = 0.01F;
-constexpr uint32_t kNoRoot = ~0U;
 
-// The headings and their neighbours around the circle.
-uint64_t Widened(uint64_t headings) {
-  constexpr int kLast = kHeadingBins - 1;
-  return headings | headings << 1 | headings >> 1 | headings >> kLast | (headings & 1) << kLast;
+// std::popcount is a library call unless the whole program is built for a newer processor.
+int CountBits(uint64_t bits) {
+  bits -= bits >> 1 & 0x5555555555555555;
+  bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+  return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56;
 }
+
+uint64_t RunStarts(uint64_t bits) { return bits & ~(bits << 1); }
 
 uint32_t SquareBeside(uint32_t square, int columns, int rows) {
   return ((square >> 16) + rows) << 16 | ((square + columns) & 0xFFFF);
@@ -32,10 +35,16 @@ void Clustering::Assign(const Particles& particles) {
   WeighClusters(particles);
 }
 
+uint32_t Clustering::Stack::ArcAt(uint32_t heading) const {
+  return first_arc + CountBits(arc_starts << (63 - heading)) - 1;
+}
+
+// Neighbouring squares get neighbouring slots, and none collide unless the cloud is very wide.
 uint32_t& Clustering::SlotOf(uint32_t square) {
-  uint32_t slot = square * 0x9E3779B1 >> slot_shift_;
+  const uint32_t mask = slots_.size() - 1;
+  uint32_t slot = (static_cast<int16_t>(square >> 16) * slots_per_row_ + square) & mask;
   while (slots_[slot] != 0 && stacks_[slots_[slot] - 1].square != square) {
-    slot = (slot + 1) & (slots_.size() - 1);
+    slot = (slot + (square * 0x9E3779B1 >> 8 | 1)) & mask;
   }
   return slots_[slot];
 }
@@ -44,7 +53,7 @@ void Clustering::FillStacks(const Particles& particles) {
   for (const Stack& stack : stacks_) slots_[stack.slot] = 0;
   stacks_.clear();
   slots_.resize(std::bit_ceil(2 * particles.size + 2));
-  slot_shift_ = 32 - std::countr_zero(slots_.size());
+  slots_per_row_ = 1 << std::countr_zero(slots_.size()) / 2;
   const auto stack_at = [&](uint32_t square) {
     uint32_t& slot = SlotOf(square);
     if (slot == 0) {
@@ -68,68 +77,81 @@ void Clustering::FillStacks(const Particles& particles) {
 }
 
 void Clustering::SplitIntoArcs() {
-  arcs_.clear();
+  // Arc 0 stands for the particles left out.
+  uint32_t count = 1;
   for (Stack& stack : stacks_) {
-    stack.first_arc = arcs_.size();
-    for (uint64_t left = stack.headings; left != 0;) {
-      // Adding the lowest bit carries through the lowest run of bits.
-      const uint64_t arc = left & ~(left + (left & -left));
-      arcs_.push_back({.headings = arc, .parent = static_cast<uint32_t>(arcs_.size())});
-      left ^= arc;
-    }
-    stack.end_arc = arcs_.size();
-    if ((stack.headings & stack.headings >> (kHeadingBins - 1)) != 0) {
-      arcs_.back().parent = stack.first_arc;
-    }
+    stack.first_arc = count;
+    stack.arc_starts = RunStarts(stack.headings);
+    count += CountBits(stack.arc_starts);
   }
+  arc_parents_.resize(count);
+  std::iota(arc_parents_.begin(), arc_parents_.end(), 0);
 }
 
 uint32_t Clustering::Root(uint32_t arc) {
-  while (arcs_[arc].parent != arc) arc = arcs_[arc].parent = arcs_[arcs_[arc].parent].parent;
+  // Two steps nearly always reach it, and taking them unasked spares mispredicted branches.
+  arc = arc_parents_[arc] = arc_parents_[arc_parents_[arc]];
+  while (arc_parents_[arc] != arc) arc = arc_parents_[arc] = arc_parents_[arc_parents_[arc]];
   return arc;
+}
+
+// A parent always comes before its children.
+void Clustering::Join(uint32_t a, uint32_t b) {
+  a = Root(a);
+  b = Root(b);
+  const uint32_t first = std::min(a, b);
+  arc_parents_[a ^ b ^ first] = first;
+}
+
+void Clustering::JoinStacks(const Stack& stack, const Stack& other) {
+  constexpr int kLast = kHeadingBins - 1;
+  const uint64_t own = stack.headings;
+  // A bin of the other stack meets the arc that reaches highest beside it, and one more if it faces
+  // the gap between two.
+  for (uint64_t met = (own >> 1 | own | own << 1) & other.headings; met != 0; met &= met - 1) {
+    const int heading = std::countr_zero(met);
+    Join(other.ArcAt(heading), stack.ArcAt(heading + 1));
+  }
+  for (uint64_t met = own >> 1 & ~own & own << 1 & other.headings; met != 0; met &= met - 1) {
+    const int heading = std::countr_zero(met);
+    Join(other.ArcAt(heading), stack.ArcAt(heading));
+  }
+  if ((own & other.headings >> kLast) != 0) Join(stack.first_arc, other.ArcAt(kLast));
+  if ((other.headings & own >> kLast) != 0) Join(other.first_arc, stack.ArcAt(kLast));
 }
 
 void Clustering::JoinNeighbours() {
   // The other four neighbours look this way.
   constexpr int kNeighbours[4][2] = {{1, 0}, {-1, 1}, {0, 1}, {1, 1}};
+  constexpr int kLast = kHeadingBins - 1;
   for (const Stack& stack : stacks_) {
+    if ((stack.headings & stack.headings >> kLast) != 0) Join(stack.first_arc, stack.ArcAt(kLast));
     for (const auto& [columns, rows] : kNeighbours) {
       const uint32_t slot = SlotOf(SquareBeside(stack.square, columns, rows));
-      if (slot == 0) continue;
-      const Stack& other = stacks_[slot - 1];
-      if ((Widened(stack.headings) & other.headings) == 0) continue;
-      for (uint32_t a = stack.first_arc; a < stack.end_arc; ++a) {
-        const uint64_t reach = Widened(arcs_[a].headings) & other.headings;
-        for (uint32_t b = other.first_arc; reach != 0 && b < other.end_arc; ++b) {
-          if ((reach & arcs_[b].headings) != 0) arcs_[Root(b)].parent = Root(a);
-        }
-      }
+      if (slot != 0) JoinStacks(stack, stacks_[slot - 1]);
     }
   }
   roots_.clear();
-  for (uint32_t arc = 0; arc < arcs_.size(); ++arc) {
-    arcs_[arc].parent = Root(arc);
-    if (arcs_[arc].parent == arc) roots_.push_back(arc);
+  for (uint32_t arc = 1; arc < arc_parents_.size(); ++arc) {
+    arc_parents_[arc] = arc_parents_[arc_parents_[arc]];
+    if (arc_parents_[arc] == arc) roots_.push_back(arc);
   }
 }
 
 void Clustering::WeighClusters(const Particles& particles) {
+  root_weights_.assign(arc_parents_.size(), 0);
   if (roots_.size() == 1) {
-    arcs_[roots_[0]].weight = 1;
+    root_weights_[roots_[0]] = 1;
     return;
   }
   root_of_.resize(particles.size);
   double total = 0;
   for (size_t i = 0; i < particles.size; ++i) {
-    root_of_[i] = kNoRoot;
-    if (stack_of_[i] == 0) continue;
-    uint32_t arc = stacks_[stack_of_[i]].first_arc;
-    while ((arcs_[arc].headings >> heading_of_[i] & 1) == 0) ++arc;
-    root_of_[i] = arcs_[arc].parent;
-    arcs_[root_of_[i]].weight += particles.weights[i];
-    total += particles.weights[i];
+    root_of_[i] = arc_parents_[stacks_[stack_of_[i]].ArcAt(heading_of_[i])];
+    root_weights_[root_of_[i]] += member_weights_[i];
+    total += member_weights_[i];
   }
-  for (const uint32_t root : roots_) arcs_[root].weight /= total;
+  for (const uint32_t root : roots_) root_weights_[root] /= total;
 }
 
 Cluster Clustering::Summarize(const Particles& particles, uint32_t root) {
@@ -139,18 +161,18 @@ Cluster Clustering::Summarize(const Particles& particles, uint32_t root) {
     }
   }
   const GaussianPose moments = WeightedMoments(particles.poses(), member_weights_.data());
-  return {arcs_[root].weight, moments.mean, moments.covariance};
+  return {root_weights_[root], moments.mean, moments.covariance};
 }
 
 Cluster Clustering::Heaviest(const Particles& particles) {
-  return Summarize(particles,
-                   std::ranges::max(roots_, {}, [&](uint32_t root) { return arcs_[root].weight; }));
+  return Summarize(
+      particles, std::ranges::max(roots_, {}, [&](uint32_t root) { return root_weights_[root]; }));
 }
 
 std::vector<Cluster> Clustering::Clusters(const Particles& particles, size_t max_count) {
   const size_t count = std::min(max_count, roots_.size());
   std::ranges::partial_sort(roots_, roots_.begin() + count, std::greater(),
-                            [&](uint32_t root) { return arcs_[root].weight; });
+                            [&](uint32_t root) { return root_weights_[root]; });
   std::vector<Cluster> clusters(count);
   for (size_t i = 0; i < count; ++i) clusters[i] = Summarize(particles, roots_[i]);
   return clusters;
@@ -160,8 +182,7 @@ size_t Clustering::CountBins(std::span<const uint32_t> indices) {
   seen_headings_.assign(stacks_.size(), 0);
   for (const uint32_t i : indices) seen_headings_[stack_of_[i]] |= uint64_t{1} << heading_of_[i];
   size_t count = 0;
-  for (const uint64_t headings : std::span(seen_headings_).subspan(1))
-    count += std::popcount(headings);
+  for (const uint64_t headings : std::span(seen_headings_).subspan(1)) count += CountBits(headings);
   return count;
 }
 

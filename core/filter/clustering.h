@@ -39,30 +39,32 @@ class Clustering {
     uint32_t square = 0;
     uint32_t slot = 0;
     uint32_t first_arc = 0;
-    uint32_t end_arc = 0;
     uint64_t headings = 0;
-  };
-  // Occupied bins of one stack that adjoin, and a node of the union-find forest.
-  struct Arc {
-    uint64_t headings = 0;
-    uint32_t parent = 0;
-    double weight = 0;
+    // The first bit of each arc.
+    uint64_t arc_starts = 0;
+
+    // The last arc that starts at or before `heading`.
+    uint32_t ArcAt(uint32_t heading) const;
   };
 
   uint32_t& SlotOf(uint32_t square);
   void FillStacks(const Particles& particles);
   void SplitIntoArcs();
   void JoinNeighbours();
+  void JoinStacks(const Stack& stack, const Stack& other);
+  void Join(uint32_t a, uint32_t b);
   uint32_t Root(uint32_t arc);
   void WeighClusters(const Particles& particles);
   Cluster Summarize(const Particles& particles, uint32_t root);
 
   // Open addressing from square to stack, plus one; zero is empty.
   std::vector<uint32_t> slots_;
-  int slot_shift_ = 0;
+  uint32_t slots_per_row_ = 0;
   // The first is that of the particles left out.
   std::vector<Stack> stacks_;
-  std::vector<Arc> arcs_;
+  // An arc is a run of occupied bins in one stack, and a node of the union-find forest.
+  std::vector<uint32_t> arc_parents_;
+  std::vector<double> root_weights_;
   std::vector<uint32_t> roots_;
   std::vector<uint64_t> seen_headings_;
 

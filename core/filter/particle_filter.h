@@ -89,6 +89,7 @@ class ParticleFilter {
   // Replaces the particles with `count` draws. The report stays.
   void Redraw(const GaussianPose& gaussian, size_t count, Random random) {
     state_.particles = SampleGaussian(gaussian, count, random);
+    scratch_ = {};
   }
 
   // Adds `offset` to every particle's x, y and yaw.

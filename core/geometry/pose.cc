@@ -23,6 +23,11 @@ Covariance operator+(const Covariance& a, const Covariance& b) {
           a.yy + b.yy, a.y_yaw + b.y_yaw, a.yaw_yaw + b.yaw_yaw};
 }
 
+Covariance operator*(double factor, const Covariance& c) {
+  return {factor * c.xx, factor * c.xy,    factor * c.x_yaw,
+          factor * c.yy, factor * c.y_yaw, factor * c.yaw_yaw};
+}
+
 bool IsPlausible(const GaussianPose& gaussian) {
   const auto& [mean, given] = gaussian;
   // Sylvester's criterion, with room for rounding and for variances of zero.

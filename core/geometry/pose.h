@@ -81,6 +81,7 @@ inline Pose Shifted(const Pose& pose, const Pose& offset) {
 }
 
 Covariance operator+(const Covariance& a, const Covariance& b);
+Covariance operator*(double factor, const Covariance& c);
 
 // Whether the numbers are finite and not absurd, and the covariance is positive semi-definite.
 bool IsPlausible(const GaussianPose& gaussian);

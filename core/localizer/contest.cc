@@ -4,43 +4,43 @@
 #include <cmath>
 #include <utility>
 
-#include "core/base/tune.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
 namespace {
 
 // A lead of 5 is odds of 150 to 1.
-TUNE(kDecisive, 5);
-TUNE(kHopeless, 35);
+constexpr double kDecisive = 5;
+constexpr double kLeadPerMisfit = 50;
+constexpr double kHopeless = 35;
 // What a rival needs to take over, so that the reported pose does not flicker.
-TUNE(kToTakeLead, 3);
-TUNE(kToUnseat, 4);
+constexpr double kToTakeLead = 3;
+constexpr double kToUnseat = 4;
 
 // The record grows while the misfit is below these, and shrinks above them. The best of all places
 // on a wrong map fits fairly well, so one that was never tracked has more to prove.
-TUNE(kTrackedBreakEven, 0.3);
-TUNE(kUntrackedBreakEven, 0.18);
-TUNE(kProvenRecord, 12);
-TUNE(kFullRecord, 25);
+constexpr double kTrackedBreakEven = 0.3;
+constexpr double kUntrackedBreakEven = 0.18;
+constexpr double kProvenRecord = 12;
+constexpr double kFullRecord = 25;
 
 // A new place starts behind by the leader's record. It is less after a shock or for a place nearby,
 // and never nothing: it was picked for fitting this one scan.
-TUNE(kShockHandicap, 8);
+constexpr double kShockHandicap = 8;
 // People cause shocks too, by stepping into the view.
-TUNE(kCrowdedShockHandicap, 12);
-TUNE(kNearbyHandicapShare, 0.4);
-TUNE(kLeastHandicap, 2);
+constexpr double kCrowdedShockHandicap = 12;
+constexpr double kNearbyHandicapShare = 0.4;
+constexpr double kLeastHandicap = 2;
 constexpr double kNearbyM = 3;
 // For each metre, so that a challenger that merely keeps up falls away.
-TUNE(kChallengeFade, 1);
+constexpr double kChallengeFade = 1;
 
 // The misfit of a place that is worth following at all, and of one that may challenge a leader.
-TUNE(kPlausibleMisfit, 0.45);
-TUNE(kChallengeMisfit, 0.24);
-TUNE(kClearlyBetter, 0.03);
+constexpr float kPlausibleMisfit = 0.45F;
+constexpr float kChallengeMisfit = 0.24F;
+constexpr float kClearlyBetter = 0.03F;
 // A place that is left out for lack of room matters if it fits within this of the best.
-TUNE(kOverflowGap, 0.09);
+constexpr double kOverflowGap = 0.09;
 
 // How common misfits are is not known beforehand, so the first few say the most: 1 % against 9 % is
 // stronger evidence than 21 % against 29 %.
@@ -84,11 +84,10 @@ double Handicap(const Contest& contest, SearchScope scope) {
   if (contest.empty()) return 0;
   double handicap = contest.overflowed ? 0 : contest.record;
   if (contest.shock_left > 0) {
-    handicap =
-        std::min<double>(handicap, kShockHandicap + kCrowdedShockHandicap * contest.crowd_share);
+    handicap = std::min(handicap, kShockHandicap + kCrowdedShockHandicap * contest.crowd_share);
   }
   if (scope == SearchScope::kNearby) handicap *= kNearbyHandicapShare;
-  return std::max<double>(handicap, kLeastHandicap);
+  return std::max(handicap, kLeastHandicap);
 }
 
 }  // namespace
@@ -102,7 +101,7 @@ void Contest::CreditPast(double moved_extent) {
   const double novelty = std::min(1.0, moved_extent / (kRenewalPerBeam * std::max(fit.count, 8)));
   const double merit =
       IsProven() ? kTrackedBreakEven - Misfit(fit) : kUntrackedBreakEven - fit.misfit;
-  record = std::clamp<double>(record + novelty * Evidence(fit) * merit, 0, kFullRecord);
+  record = std::clamp(record + novelty * Evidence(fit) * merit, 0.0, kFullRecord);
 
   const ScanDeficit deficit(*this);
   for (Hypothesis& hypothesis : hypotheses)
@@ -115,8 +114,8 @@ void Contest::CreditPast(double moved_extent) {
 void Contest::CreditMarkers(const Measurements& measurements) {
   if (hypotheses.size() < 2 || !measurements.has_markers() || !leader().filter_updated) return;
   for (Hypothesis& hypothesis : hypotheses) {
-    hypothesis.past_log_weight += std::max<double>(
-        measurements.MarkerLogLikelihood(hypothesis.map_from_base.mean), -kHopeless);
+    hypothesis.past_log_weight +=
+        std::max(measurements.MarkerLogLikelihood(hypothesis.map_from_base.mean), -kHopeless);
   }
 }
 
@@ -200,7 +199,9 @@ bool Contest::IsProven() const { return record >= kProvenRecord; }
 
 bool Contest::IsDecided() const {
   const ScanDeficit deficit(*this);
-  const double to_beat = deficit.LogWeight(leader()) - kDecisive;
+  // Where even the best place fits imperfectly, the map is poor and so is the evidence.
+  const double doubt = established ? 0 : kLeadPerMisfit * Misfit(leader().fit);
+  const double to_beat = deficit.LogWeight(leader()) - kDecisive - doubt;
   return !overflowed &&
          std::all_of(hypotheses.begin() + 1, hypotheses.end(),
                      [&](const Hypothesis& rival) { return deficit.LogWeight(rival) < to_beat; });

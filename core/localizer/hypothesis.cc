@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/base/tune.h"
 #include "core/localizer/refinement.h"
 #include "fleetloc/v1/options.pb.h"
 
@@ -87,7 +86,7 @@ bool RunFilter(Hypothesis& hypothesis, const UpdateInput& input, const Random& r
 }
 
 void AdoptRefined(Hypothesis& hypothesis, const UpdateInput& input, const GaussianPose& predicted,
-                  const Random& random) {
+                  bool first_scan, const Random& random) {
   const auto [refined, fit] = Refine(hypothesis, input, predicted);
   const bool parked = hypothesis.still_updates > kUpdatesToSettle &&
                       Within(refined.mean, predicted.mean, kPushedM, kPushedRad);
@@ -101,8 +100,10 @@ void AdoptRefined(Hypothesis& hypothesis, const UpdateInput& input, const Gaussi
               kLurchRad + 2 * std::sqrt(predicted.covariance.yaw_yaw));
 
   // Without the search the particles are the only way to other places, and must be left alone.
+  // With it, the many that an initial pose starts with have done their job after one scan.
   if (hypothesis.filter_updated && input.searchable &&
-      !Within(hypothesis.filter.estimate().mean, refined.mean, kStrayM, kStrayRad)) {
+      (first_scan ||
+       !Within(hypothesis.filter.estimate().mean, refined.mean, kStrayM, kStrayRad))) {
     hypothesis.filter.Redraw(refined, CountRange::From(input.filter.options).min, random.Fork(3));
   }
 }
@@ -121,11 +122,12 @@ void Hypothesis::Advance(const UpdateInput& input, Random random, Stages* stages
   GaussianPose predicted = Predict(map_from_base, input.movement.moved, options.motion());
   if (still) predicted.covariance = map_from_base.covariance;
 
+  const bool first_scan = !weighed_before;
   filter_updated = RunFilter(*this, input, random, stages);
 
   lurched = false;
   if (measurements.has_scan() && options.refinement().enabled()) {
-    AdoptRefined(*this, input, predicted, random);
+    AdoptRefined(*this, input, predicted, first_scan, random);
   } else {
     map_from_base = filter_updated ? filter.estimate() : predicted;
     if (measurements.has_scan()) {

@@ -45,7 +45,11 @@ void Measurements::Assign(const Observation& observation, const Twist& velocity,
   lidar_reported_ = !observation.scans.empty();
   beams_.Assign(observation.scans, velocity,
                 {scan.min_range_m(), scan.max_range_m(), crowd_range_m});
-  beams_.SelectDistinct(kMaxSearchPoints, distinct_beams_);
+  // The plain filter needs them only to tell the state, for which a few are enough.
+  constexpr size_t kBeamsForState = 24;
+  const bool plain = !options_.refinement().enabled() &&
+                     options_.recovery().method() != v1::RecoveryOptions::METHOD_SEARCH;
+  beams_.SelectDistinct(plain ? kBeamsForState : kMaxSearchPoints, distinct_beams_);
   sightings_ = observation.sightings;
   std::erase_if(sightings_,
                 [&](const Sighting& sighting) { return !map_.landmarks().Knows(sighting); });

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/tune.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
@@ -11,14 +10,14 @@ namespace {
 
 // A shock is a rise in misfit that is large, unusual for this robot and backed by enough beams; or
 // a small one together with a lurch, as after a kidnap into a corridor like the last.
-TUNE(kShockRise, 0.07);
-TUNE(kShockSwings, 4);
-TUNE(kShockEvidence, 7);
-TUNE(kLurchRise, 0.04);
+constexpr double kShockRise = 0.07;
+constexpr double kShockSwings = 4;
+constexpr double kShockEvidence = 7;
+constexpr double kLurchRise = 0.01;
 
 // The misfit above which the map is searched: as a rule, and while the leader is unproven.
-TUNE(kSuspectMisfit, 0.14);
-TUNE(kUnprovenMisfit, 0.06);
+constexpr double kSuspectMisfit = 0.11;
+constexpr double kUnprovenMisfit = 0.06;
 // Searches that change nothing come ever more rarely. Each scan counts as a little motion, so that
 // a parked robot tries again too.
 constexpr double kFirstInterval = 0.3;
@@ -28,13 +27,13 @@ constexpr double kWaitPerScan = 0.01;
 
 // A place is first trusted on a nearly perfect scan, or on a few fair ones once it has a record. It
 // is given up only on a far worse one, since every real floor differs from its map somewhere.
-TUNE(kPerfectFit, 0.1);
+constexpr double kPerfectFit = 0.1;
 constexpr uint32_t kFairScans = 3;
-TUNE(kFairMisfit, 0.2);
-TUNE(kFairContradicted, 0.08);
-TUNE(kFairHits, 0.3);
-TUNE(kRefutingMisfit, 0.4);
-TUNE(kRefutingContradicted, 0.3);
+constexpr double kFairMisfit = 0.2;
+constexpr double kFairContradicted = 0.08;
+constexpr double kFairHits = 0.3;
+constexpr double kRefutingMisfit = 0.4;
+constexpr double kRefutingContradicted = 0.3;
 
 // With fewer hits a scan neither confirms a pose nor fixes it.
 constexpr float kFewestHits = 0.12F;
@@ -88,8 +87,8 @@ void Monitor::Observe(const UpdateInput& input, Contest& contest) {
   fair_scans = IsFair(leader.fit) ? std::min(fair_scans + 1, kFairScans) : 0;
   const float misfit = contest.Misfit(leader.fit);
   const float rise = misfit - usual_misfit;
-  if (rise > std::max<double>(kShockRise + kShockSwings * usual_swing,
-                              kShockEvidence / Evidence(leader.fit)) ||
+  if (rise > std::max(kShockRise + kShockSwings * usual_swing,
+                      kShockEvidence / Evidence(leader.fit)) ||
       (leader.lurched && rise > kLurchRise)) {
     if (contest.shock_left == 0) search_interval = 0;
     search_wait = 0;

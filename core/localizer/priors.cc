@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "core/base/tune.h"
 
 namespace fleetloc {
 namespace {
@@ -65,8 +64,8 @@ Hypothesis ScatteredHypothesis(const FreeSpace& free_space, const std::optional<
 }
 
 Region Surroundings(const GaussianPose& believed) {
-  static TUNE(kSlipM, 1);
-  static TUNE(kSlipRad, 1);
+  constexpr double kSlipM = 1;
+  constexpr double kSlipRad = 1;
   const Pose& pose = believed.mean;
   const double reach_m = kSlipM + 3 * LargestSigma(believed.covariance);
   return {{pose.x_m - reach_m, pose.y_m - reach_m},

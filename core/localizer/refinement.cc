@@ -1,19 +1,20 @@
 #include "core/localizer/refinement.h"
 
-#include "core/base/tune.h"
-
 namespace fleetloc {
 namespace {
 
 // Odometry and scan are never taken at quite the same instant.
 constexpr Covariance kTimingJitter = Covariance::FromSigmas(0.01, 0.01);
 // Two starts this close lead to the same alignment.
-TUNE(kSameBasinM, 0.05);
-TUNE(kSameBasinRad, 0.02);
+constexpr double kSameBasinM = 0.05;
+constexpr double kSameBasinRad = 0.02;
 // The rise in misfit that makes the odometry suspect, and the log-odds against its having failed.
-TUNE(kWorsened, 0.03);
-TUNE(kFailureCost, 4);
-TUNE(kUsePrior, 1.5);
+constexpr double kWorsened = 0.03;
+constexpr double kFailureCost = 4;
+// The same against the particles' mean, which wanders along a corridor where odometry does not.
+constexpr double kParticlesCost = 2;
+// A start that is chosen for its fit has an edge by that alone, which weighting the prior offsets.
+constexpr double kPriorWeight = 1.5;
 
 struct Attempt {
   Place place;
@@ -25,8 +26,9 @@ Attempt AlignFrom(const UpdateInput& input, const GaussianPose& prior, const Pos
   const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start);
   const Fit fit = FitScan(walls, input.measurements.distinct_beams(), aligned.map_from_base.mean,
                           AlignedTolerance(walls));
-  return {{aligned.map_from_base, fit},
-          kUsePrior * aligned.prior_cost + Evidence(fit) * MisfitInCrowd(fit, input.crowd_share)};
+  return {
+      {aligned.map_from_base, fit},
+      kPriorWeight * aligned.prior_cost + Evidence(fit) * MisfitInCrowd(fit, input.crowd_share)};
 }
 
 }  // namespace
@@ -51,7 +53,7 @@ Place Refine(const Hypothesis& hypothesis, const UpdateInput& input,
     other.cost += extra_cost;
     if (other.cost < best.cost) best = other;
   };
-  if (hypothesis.filter_updated) consider(prior.mean, particles.mean, 0);
+  if (hypothesis.filter_updated) consider(prior.mean, particles.mean, kParticlesCost);
   if (best.place.fit.misfit > hypothesis.fit.misfit + kWorsened) {
     // The wheels spun in place, or the robot rolled the other way.
     const Pose& last = hypothesis.map_from_base.mean;

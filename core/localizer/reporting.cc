@@ -5,7 +5,6 @@
 #include <functional>
 #include <utility>
 
-#include "core/base/tune.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
@@ -13,20 +12,22 @@ namespace {
 
 // Each further cluster costs a pass over the particles.
 constexpr size_t kMaxReportedClusters = 16;
-TUNE(kMapSigmaCells, 0.3);
-TUNE(kInflate, 100);
 
-// A map's walls are off by part of a cell, and no number of scans averages that away.
+// Alignment takes the map for the truth. A map's walls are off by part of a cell, which no number
+// of scans averages away, and the worse the map fits, the further its errors pull the pose.
 Covariance ReportedCovariance(const Hypothesis& hypothesis, const MapTables& map,
                               const v1::Options& options) {
+  // The standard deviation of rounding to a cell.
+  constexpr double kMapSigmaCells = 0.3;
   constexpr double kTypicalRangeM = 4;
+  constexpr double kVariancePerMisfit = 100;
+  constexpr float kHighestMisfit = 0.15F;
   const Covariance& own = hypothesis.map_from_base.covariance;
-  if (!options.refinement().enabled() || !map.has_walls()) return own;
+  if (!options.refinement().enabled() || !map.has_walls() || hypothesis.fit.count == 0) return own;
   const double sigma_m = kMapSigmaCells * map.walls().layout().resolution_m;
-  const double k = 1 + kInflate * std::min(hypothesis.typical_misfit, 0.15F);
-  return Covariance{own.xx * k, own.xy * k,    own.x_yaw * k,
-                    own.yy * k, own.y_yaw * k, own.yaw_yaw * k} +
-         Covariance::FromSigmas(sigma_m, sigma_m / kTypicalRangeM);
+  const double widening =
+      1 + kVariancePerMisfit * std::min(hypothesis.typical_misfit, kHighestMisfit);
+  return widening * own + Covariance::FromSigmas(sigma_m, sigma_m / kTypicalRangeM);
 }
 
 void UpdateDiagnostics(const Contest& contest, Diagnostics& diagnostics) {
@@ -70,19 +71,6 @@ void UpdateEstimate(LocalizerState& state, const MapTables& map, const v1::Optio
   estimate.state = state.monitor.Judge(contest);
   if (estimate.state == State::kTracking) state.region.reset();
 
-#ifdef FLEETLOC_TUNE
-  if (static bool dbg = getenv("TRACE"); dbg && !contest.empty()) {
-    printf("[cr %.2f mf %.2f n%2d rec %4.1f sh %.1f ov%d e%d", contest.crowd_share,
-           contest.leader().fit.misfit, contest.leader().fit.count, contest.record,
-           contest.shock_left, contest.overflowed, contest.established);
-    if (contest.hypotheses.size() > 1) {
-      auto& h = contest.hypotheses[1];
-      printf(" 2nd mf %.2f past %5.1f d %.1f", h.fit.misfit, h.past_log_weight,
-             Distance(h.map_from_base.mean, contest.leader().map_from_base.mean));
-    }
-    printf("] ");
-  }
-#endif
   UpdateDiagnostics(contest, estimate.diagnostics);
   estimate.map_fit = 0;
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/map/ray_casting.h"
@@ -12,80 +13,142 @@
 HWY_BEFORE_NAMESPACE();
 namespace fleetloc::HWY_NAMESPACE {
 
-// Rays are measured from the corner of their first cell, where floats are finest.
-struct Marcher {
-  Floats corner_x, corner_y, x, y, cos, sin;
-  // Distance along the ray to the far side of cell (i, j): i * per_column + to_column, and so on.
-  Floats per_column, per_row, to_column, to_row;
-  Floats travelled, length;
+// The rays that have not ended yet, packed to the front: a few that graze a wall take many times
+// the steps of the others, and would otherwise hold up whole vectors.
+struct OpenRays {
+  enum Field {
+    kColumn,
+    kRow,
+    kCos,
+    kSin,
+    kPerColumn,
+    kPerRow,
+    kTravelled,
+    kLength,
+    kIndex,
+    kFields
+  };
+
+  Floats Get(Field field, size_t first) const { return Fetch(values[field] + first); }
+
+  size_t size = 0;
+  float values[kFields][RayBatch::kCapacity + kMaxLanes];
 };
 
-HWY_INLINE Marcher StartMarching(const RayBatch& rays, size_t first) {
-  Marcher ray;
-  ray.corner_x = hn::Floor(Fetch(rays.column + first));
-  ray.corner_y = hn::Floor(Fetch(rays.row + first));
-  ray.x = Fetch(rays.column + first) - ray.corner_x;
-  ray.y = Fetch(rays.row + first) - ray.corner_y;
-  const auto nonzero = [](Floats v) HWY_ATTR {
-    return hn::IfThenElse(hn::Abs(v) < Splat(1e-9), Splat(1e-9), v);
+struct RayCells {
+  float column[RayBatch::kCapacity];
+  float row[RayBatch::kCapacity];
+  int32_t entries[RayBatch::kCapacity];
+};
+
+HWY_INLINE void Open(const RayBatch& rays, OpenRays& open) {
+  const auto nonzero = [](const float* from) HWY_ATTR {
+    return hn::IfThenElse(hn::Abs(Fetch(from)) < Splat(1e-9), Splat(1e-9), Fetch(from));
   };
-  ray.cos = nonzero(Fetch(rays.cos + first));
-  ray.sin = nonzero(Fetch(rays.sin + first));
-  ray.per_column = Splat(1) / ray.cos;
-  ray.per_row = Splat(1) / ray.sin;
-  ray.to_column = (hn::IfThenElseZero(ray.cos > Splat(0), Splat(1)) - ray.x) * ray.per_column;
-  ray.to_row = (hn::IfThenElseZero(ray.sin > Splat(0), Splat(1)) - ray.y) * ray.per_row;
-  ray.travelled = Splat(0);
-  ray.length = Fetch(rays.length + first);
-  return ray;
+  open.size = rays.size;
+  for (size_t i = 0; i < rays.size; i += kLanes) {
+    const Floats cos = nonzero(rays.cos + i);
+    const Floats sin = nonzero(rays.sin + i);
+    const Floats fields[OpenRays::kFields] = {Fetch(rays.column + i),
+                                              Fetch(rays.row + i),
+                                              cos,
+                                              sin,
+                                              Splat(1) / cos,
+                                              Splat(1) / sin,
+                                              Splat(0),
+                                              Fetch(rays.length + i),
+                                              hn::Iota(kF32, 0) + Splat(i)};
+    for (int field = 0; field < OpenRays::kFields; ++field)
+      Put(fields[field], open.values[field] + i);
+  }
 }
 
-// Advances every ray that has not ended, and returns whether any is left.
-HWY_INLINE bool March(const DistanceField& field, Ints first_open_entry, Marcher& ray) {
-  // Looking a little ahead puts a ray that stands on a cell's edge into the next cell.
-  const Floats ahead = hn::MulAdd(ray.travelled, Splat(1 + 1e-6), Splat(1e-3));
-  const Floats column = hn::Floor(hn::MulAdd(ray.cos, ahead, ray.x));
-  const Floats row = hn::Floor(hn::MulAdd(ray.sin, ahead, ray.y));
-  const Ints index = CellIndex(field.layout().width, field.layout().height, column + ray.corner_x,
-                               row + ray.corner_y);
-  const Ints entry = hn::And(GatherWords(field.entries(), index + index), hn::Set(kI32, 0xFFFF));
-  const Floats squared = hn::ConvertTo(kF32, hn::ShiftRight<1>(entry));
+// Looking a little ahead puts a ray that stands on a cell's edge into the next cell.
+HWY_INLINE Floats Ahead(Floats travelled) {
+  return hn::MulAdd(travelled, Splat(1 + 1e-6), Splat(1e-3));
+}
 
-  const Floats cell_exit = hn::Min(hn::MulAdd(column, ray.per_column, ray.to_column),
-                                   hn::MulAdd(row, ray.per_row, ray.to_row));
-  // Distances are between cell centres; the ray and the obstacle may each be half a diagonal
-  // nearer.
-  const Floats leap = ray.travelled + hn::Sqrt(squared) - Splat(1.415);
-  const Floats next = hn::Max(hn::Max(cell_exit, ahead), leap);
-  ray.length =
-      hn::IfThenElse(hn::RebindMask(kF32, entry < first_open_entry), ray.travelled, ray.length);
-  ray.travelled = hn::Min(next, ray.length);
-  return !hn::AllFalse(kF32, ray.travelled < ray.length);
+// Reads the cell that each ray stands in, with plain loads, which overlap better than gathers.
+HWY_INLINE void LookUp(const DistanceField& field, const OpenRays& open, RayCells& cells) {
+  const int width = field.layout().width;
+  const int height = field.layout().height;
+  const size_t size = open.size;
+  for (size_t i = 0; i < size; i += kLanes) {
+    const Floats ahead = Ahead(open.Get(OpenRays::kTravelled, i));
+    const Floats column =
+        hn::Floor(hn::MulAdd(open.Get(OpenRays::kCos, i), ahead, open.Get(OpenRays::kColumn, i)));
+    const Floats row =
+        hn::Floor(hn::MulAdd(open.Get(OpenRays::kSin, i), ahead, open.Get(OpenRays::kRow, i)));
+    Put(column, cells.column + i);
+    Put(row, cells.row + i);
+    hn::StoreU(CellIndex(width, height, column, row), kI32, cells.entries + i);
+  }
+  const uint16_t* const entries = field.entries();
+  for (size_t i = 0; i < size; i += kLanes) {
+    for (size_t k = i; k < i + kLanes; ++k)
+      cells.entries[k] = Unvectorized(entries[cells.entries[k]]);
+  }
+}
+
+// A ray that stands in a wall is cut off there; every other one moves on.
+HWY_INLINE void Step(const RayCells& cells, Ints first_open_entry, OpenRays& open) {
+  for (size_t i = 0, size = open.size; i < size; i += kLanes) {
+    const Floats travelled = open.Get(OpenRays::kTravelled, i);
+    const Floats ahead = Ahead(travelled);
+    const Ints entry = hn::LoadU(kI32, cells.entries + i);
+
+    // An edge that rounding has left behind the ray no longer counts.
+    const auto to_edge = [&](const float* cell, OpenRays::Field start,
+                             OpenRays::Field per_cell) HWY_ATTR {
+      const Floats far_side = hn::IfThenElseZero(open.Get(per_cell, i) > Splat(0), Splat(1));
+      const Floats edge = (Fetch(cell + i) + far_side - open.Get(start, i)) * open.Get(per_cell, i);
+      return hn::IfThenElse(edge > travelled, edge, ahead + Splat(0.02));
+    };
+    const Floats cell_exit = hn::Min(to_edge(cells.column, OpenRays::kColumn, OpenRays::kPerColumn),
+                                     to_edge(cells.row, OpenRays::kRow, OpenRays::kPerRow));
+    // Distances are between cell centres; ray and obstacle may each be half a diagonal nearer.
+    const Floats leap =
+        travelled + hn::Sqrt(hn::ConvertTo(kF32, hn::ShiftRight<1>(entry))) - Splat(1.415);
+    const Floats length = hn::IfThenElse(hn::RebindMask(kF32, entry < first_open_entry), travelled,
+                                         open.Get(OpenRays::kLength, i));
+    Put(length, open.values[OpenRays::kLength] + i);
+    Put(hn::Min(hn::Max(hn::Max(cell_exit, ahead), leap), length),
+        open.values[OpenRays::kTravelled] + i);
+  }
+}
+
+// Writes out the lengths of the rays that have ended, and fills their places from the back.
+// (Highway 1.0's Compress copies its table on every call, which makes it slower than this.)
+HWY_INLINE void Retire(OpenRays& open, float* lengths) {
+  for (size_t end = (open.size + kLanes - 1) / kLanes * kLanes; end > 0; end -= kLanes) {
+    const size_t first = end - kLanes;
+    uint8_t bytes[8] = {};
+    hn::StoreMaskBits(
+        kF32,
+        hn::And(open.Get(OpenRays::kTravelled, first) >= open.Get(OpenRays::kLength, first),
+                hn::FirstN(kF32, open.size - first)),
+        bytes);
+    for (uint32_t ended = bytes[0] | bytes[1] << 8; ended != 0; ended ^= std::bit_floor(ended)) {
+      const size_t i = first + std::bit_width(ended) - 1;
+      lengths[static_cast<int>(open.values[OpenRays::kIndex][i])] =
+          open.values[OpenRays::kLength][i];
+      --open.size;
+      for (float* values : open.values) values[i] = values[open.size];
+    }
+  }
 }
 
 void CastRayBatch(const DistanceField& field, RayBatch& rays) {
-  // Each step waits for a look-up, so several vectors of rays take turns.
-  constexpr size_t kInterleaved = 8;
+  constexpr int kStepsBetweenPacking = 4;
   const Ints first_open_entry =
       hn::Set(kI32, DistanceField::kSpeckEntry + (rays.pass_specks ? 0 : 1));
-  for (size_t first = 0; first < rays.size; first += kInterleaved * kLanes) {
-    const size_t count = std::min(kInterleaved, (rays.size - first + kLanes - 1) / kLanes);
-    Marcher marchers[kInterleaved];
-    size_t active[kInterleaved];
-    for (size_t i = 0; i < count; ++i) {
-      marchers[i] = StartMarching(rays, first + i * kLanes);
-      active[i] = i;
+  OpenRays open;
+  RayCells cells;
+  for (Open(rays, open); open.size > 0; Retire(open, rays.length)) {
+    for (int step = 0; step < kStepsBetweenPacking; ++step) {
+      LookUp(field, open, cells);
+      Step(cells, first_open_entry, open);
     }
-    for (size_t left = count; left > 0;) {
-      size_t kept = 0;
-      for (size_t i = 0; i < left; ++i) {
-        const size_t which = active[i];
-        active[kept] = which;
-        kept += March(field, first_open_entry, marchers[which]);
-      }
-      left = kept;
-    }
-    for (size_t i = 0; i < count; ++i) Put(marchers[i].length, rays.length + first + i * kLanes);
   }
 }
 

@@ -13,7 +13,7 @@ namespace fleetloc::HWY_NAMESPACE {
 
 // Uniform in (0, 1): a hash of each pose's index, so that no lane depends on another.
 HWY_INLINE Floats Uniforms(uint64_t key, size_t first) {
-  Words bits = hn::Iota(kU32, static_cast<uint32_t>(key + first)) * hn::Set(kU32, 0x9E3779B1);
+  Words bits = (hn::Iota(kU32, 0) + hn::Set(kU32, key + first)) * hn::Set(kU32, 0x9E3779B1);
   bits = hn::Xor3(bits, hn::ShiftRight<16>(bits), hn::Set(kU32, key >> 32));
   bits = bits * hn::Set(kU32, 0x85EBCA6B);
   bits = hn::Xor(bits, hn::ShiftRight<13>(bits)) * hn::Set(kU32, 0xC2B2AE35);

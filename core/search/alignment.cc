@@ -4,9 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <optional>
 
-#include "core/base/tune.h"
 #include "core/geometry/covariance_matrix.h"
 #include "core/search/alignment_cost.h"
 
@@ -19,29 +17,31 @@ using Eigen::Vector3d;
 // Lengths are in the map's cells, or in a lidar's noise where the cells are finer than that.
 constexpr double kFinestUnitM = 0.04;
 // Neighbouring points share the map's errors, so a scan is worth this many at most, each this good.
-TUNE(kIndependentPoints, 50);
-TUNE(kPointSigmaUnits, 0.7);
+constexpr double kIndependentPoints = 50;
+constexpr double kPointSigmaUnits = 0.7;
 // A point stops pulling at about this distance from a wall. The first steps reach further.
-TUNE(kScaleUnits, 2);
-TUNE(kFirstScaleUnits, 3);
+constexpr double kScaleUnits = 2;
+constexpr double kFirstScaleUnits = 3;
 constexpr int kMaxIterations = 10;
-TUNE(kConverged, 0.02);
+// A step below this share of the scale is the last.
+constexpr double kConverged = 0.02;
 // Of the Student's t prior.
-TUNE(kPriorFreedom, 7);
+constexpr double kPriorFreedom = 7;
 
 // A direction with under this share of the strongest one's information is tested by a probe.
-TUNE(kWeakShare, 0.3);
-TUNE(kProbeUnits, 5);
-// What the probe must cost, in points thrown off their wall, for every 64 points squared.
-TUNE(kProbeLoss, 0.3);
-TUNE(kProbeShare, 0.035);
+constexpr double kWeakShare = 0.3;
+constexpr double kProbeUnits = 5;
+// The shares of the points that the probe throws off their walls at which the scan begins to be
+// believed in that direction, and at which it is believed in full.
+constexpr double kFeaturelessShare = 0.015;
+constexpr double kFeaturedShare = 0.3;
+// Part of one point is lost to noise even in the smallest scan.
+constexpr double kProbeNoisePoints = 0.3;
 
 // A point this far from every wall, beyond what the pose's uncertainty explains, is on something
 // unmapped, and so are the points next to it.
-TUNE(kInOpenUnits, 1.6);
-TUNE(kUnmappedThingM, 0.3);
-TUNE(kMaskSig, 1);
-TUNE(kMaskYaw, 2);
+constexpr double kInOpenUnits = 1.6;
+constexpr double kUnmappedThingM = 0.3;
 
 // Gauss-Newton with reweighting, on one scan and one prior.
 class Descent {
@@ -58,8 +58,8 @@ class Descent {
 
   Alignment From(const Pose& start) {
     Pose pose = Descend(start, kFirstScaleUnits * unit_m_);
-    if (const std::optional<Vector3d> free = FreeDirection(pose)) {
-      trusted_ -= *free * free->transpose();
+    trusted_ = TrustedDirections(pose);
+    if (!trusted_.isIdentity()) {
       pose = Descend(pose, kScaleUnits * unit_m_);
     }
     return {{pose, ToCovariance(covariance_)},
@@ -104,22 +104,27 @@ class Descent {
 
   // A jagged wall seems to hold a scan lengthwise, but only for a cell. A door frame or an end wall
   // goes on resisting, which a probe of several cells tells apart.
-  std::optional<Vector3d> FreeDirection(const Pose& pose) const {
+  Matrix3d TrustedDirections(const Pose& pose) const {
     const Covariance& information = scan_.hessian;
     const double total = information.xx + information.yy;
     const double strongest = std::pow(LargestSigma(information), 2);
-    if (total - strongest >= kWeakShare * strongest) return std::nullopt;
+    if (total - strongest >= kWeakShare * strongest) return Matrix3d::Identity();
 
     const double strongest_rad =
         std::atan2(2 * information.xy, information.xx - information.yy) / 2;
     const Vector3d weakest = Rotation(walls_.layout().map_from_grid.yaw_rad + strongest_rad).col(1);
     const double scale_m = kScaleUnits * unit_m_;
-    const double needed = scan_.cost + (kProbeLoss + kProbeShare * total) * scale_m * scale_m / 2;
+    double least_cost = INFINITY;
     for (const double probe_m : {kProbeUnits * unit_m_, -kProbeUnits * unit_m_}) {
-      if (EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), scale_m).cost < needed)
-        return weakest;
+      least_cost =
+          std::min(least_cost,
+                   EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), scale_m).cost);
     }
-    return std::nullopt;
+    const double lost_points =
+        (least_cost - scan_.cost) / (scale_m * scale_m / 2) - kProbeNoisePoints;
+    const double trust = std::clamp(
+        (lost_points / total - kFeaturelessShare) / (kFeaturedShare - kFeaturelessShare), 0.0, 1.0);
+    return Matrix3d::Identity() - (1 - std::sqrt(trust)) * weakest * weakest.transpose();
   }
 
   const DistanceField& walls_;
@@ -128,7 +133,7 @@ class Descent {
   const double gain_;
   const Pose prior_mean_;
   const Matrix3d prior_information_;
-  // Projects onto the directions in which the scan is believed.
+  // Shrinks the scan's pull along a direction in which it is not believed.
   Matrix3d trusted_ = Matrix3d::Identity();
   // Of the last iteration.
   AlignmentCost scan_;
@@ -151,10 +156,10 @@ WeightedPoints Aligner::WithoutUnmappedThings(const DistanceField& walls,
   const size_t size = points.weights.size();
   const Covariance& covariance = map_from_base.covariance;
   in_open_.resize(size);
-  MarkPointsInOpen(walls, points, map_from_base.mean,
-                   kInOpenUnits * std::max(walls.layout().resolution_m, kFinestUnitM) +
-                       kMaskSig * LargestSigma(covariance),
-                   kMaskYaw * std::sqrt(covariance.yaw_yaw), in_open_.data());
+  MarkPointsInOpen(
+      walls, points, map_from_base.mean,
+      kInOpenUnits * std::max(walls.layout().resolution_m, kFinestUnitM) + LargestSigma(covariance),
+      2 * std::sqrt(covariance.yaw_yaw), in_open_.data());
   weights_.assign(points.weights.begin(), points.weights.end());
   const auto near = [&](size_t a, size_t b) {
     const float dx = points.x_m[a] - points.x_m[b];

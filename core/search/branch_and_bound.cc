@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "core/base/lanes.h"
-#include "core/base/tune.h"
 #include "core/search/box_costs.h"
 
 namespace fleetloc {
@@ -17,10 +16,12 @@ namespace {
 constexpr int kTopLevel = 2;
 static_assert(1 << kTopLevel == SearchGrid::kBlock);
 
-TUNE(kSwingCells, 1.7);
-TUNE(kLeafSlackCells, 0.6);
-TUNE(kMidSlackCells, 0.6);
-TUNE(kDive, 400);
+// How far half a top-level heading may swing the average point: about half a block.
+constexpr double kSwingCells = 1.7;
+// For rounding to cells, and at the middle level also for the box's width.
+constexpr float kLeafSlackCells = 0.6F;
+constexpr float kMiddleSlackCells = 1.2F;
+constexpr size_t kDiveBudget = 400;
 
 struct Box {
   // The cost above 23 bits that break ties evenly over the map.
@@ -62,7 +63,7 @@ class PoseSearch {
       points_.push_back({beam.end_x_m * cells_per_m, beam.end_y_m * cells_per_m, range});
       total_cells += range;
     }
-    // A heading's slack should move the average point about as far as a block's slack does.
+
     const double mean_cells = total_cells / std::max<size_t>(points_.size(), 1);
     top_headings_ = std::clamp<int>(std::numbers::pi * mean_cells / kSwingCells, 32, 400);
   }
@@ -75,7 +76,7 @@ class PoseSearch {
     std::vector<Box> blocks = ScoreBlocks(max_cost);
 
     // A quick dive finds a good pose, whose cost then rules out most other boxes.
-    std::vector<Box> leaves = Descend(blocks, std::min<size_t>(kDive, limits_.budget), max_cost);
+    std::vector<Box> leaves = Descend(blocks, std::min(kDiveBudget, limits_.budget), max_cost);
     if (!leaves.empty()) max_cost = std::min(max_cost, leaves.front().cost() + margin);
     std::erase_if(blocks, [&](const Box& box) { return box.cost() > max_cost; });
     leaves = Descend(std::move(blocks), limits_.budget, max_cost);
@@ -126,7 +127,7 @@ class PoseSearch {
     const float sin = std::sin((2 * heading + 1) * half_rad);
     // The top level reads minima over its cells; the others make up for their size with slack.
     const float centre = level == 1 ? 1 : 0.5F;
-    const float slack_cells = kLeafSlackCells + (level == 1 ? kMidSlackCells : 0);
+    const float slack_cells = level == 1 ? kMiddleSlackCells : kLeafSlackCells;
     constexpr int kShift = SearchGrid::kReachCells;
     ScanOffsets scan;
     scan.size = points_.size();

@@ -2,29 +2,31 @@
 
 #include <algorithm>
 
-#include "core/base/tune.h"
 #include "core/search/alignment.h"
 #include "core/search/branch_and_bound.h"
 
 namespace fleetloc {
 namespace {
 
-TUNE(kMaxChecked, 200);
-TUNE(kMissMargin, 0.2);
-TUNE(kMissPerMisfit, 1.8);
-TUNE(kMisfitMargin, 0.2);
+// The most poses that are aligned and cast.
+constexpr size_t kMaxChecked = 200;
+// How far behind the best a pose may be: by its end points, and then by its misfit.
+constexpr double kMissMargin = 0.2;
+constexpr float kMisfitMargin = 0.2F;
+
+// The end-point cost of a pose with this misfit, at most. That cost counts a blocked beam in full.
+double MaxMissFor(float max_misfit) { return std::min(0.6, 0.05 + 1.8 * max_misfit); }
 
 }  // namespace
 
 std::vector<Place> FindPlaces(const DistanceField& walls, const SearchGrid& grid,
                               const PlaceQuery& query) {
-  const std::vector<Pose> poses =
-      FindPoses(grid, query.beams,
-                {.region = query.region,
-                 .max_miss = std::min(0.6, 0.05 + kMissPerMisfit * query.max_misfit),
-                 .margin = kMissMargin,
-                 .budget = query.budget,
-                 .max_poses = static_cast<size_t>(kMaxChecked)});
+  const std::vector<Pose> poses = FindPoses(grid, query.beams,
+                                            {.region = query.region,
+                                             .max_miss = MaxMissFor(query.max_misfit),
+                                             .margin = kMissMargin,
+                                             .budget = query.budget,
+                                             .max_poses = kMaxChecked});
   const Covariance rough = Covariance::FromSigmas(1.5 * grid.layout().resolution_m, 0.05);
   Aligner aligner;
   std::vector<Place> checked;

@@ -39,9 +39,7 @@ LikelihoodField::LikelihoodField(const DistanceField& distances, const EndPointD
     if (steps[entry] == 255) break;
   }
 
-  // Spare bytes, since vector look-ups read four.
-  steps_below_peak_ = std::make_unique_for_overwrite<uint8_t[]>(layout.cell_count() + 3);
-  std::fill_n(&steps_below_peak_[layout.cell_count()], 3, 0);
+  steps_below_peak_ = std::make_unique_for_overwrite<uint8_t[]>(layout.cell_count());
   constexpr size_t kBand = size_t{1} << 20;
   executor.ParallelFor((layout.cell_count() + kBand - 1) / kBand, [&](int band) {
     const size_t first = band * kBand;

@@ -4,37 +4,33 @@
 #include <cmath>
 
 #include "core/base/lanes.h"
-#include "core/base/tune.h"
+
 #include "core/map/ray_casting.h"
 
 namespace fleetloc {
 namespace {
 
-// People and pallets are common, so a blocked beam is weak evidence against a pose. A beam that
-// passes through something and still ends on a wall more likely met a moved obstacle or a stray
-// cell than a wrong pose.
-TUNE(kBlockedPenalty, 0.4);
-TUNE(kUnmappedPenalty, 0.7);
-TUNE(kPassedToWallPenalty, 0.3);
+// A beam's penalty is its negative log-likelihood, scaled so that the worst is 1. People and
+// pallets are common, so a blocked beam is weak evidence against a pose. One that passes through
+// something and still ends on a wall more likely met a moved obstacle than a wrong pose.
+constexpr float kBlockedPenalty = 0.4F;
+constexpr float kUnmappedPenalty = 0.7F;
+constexpr float kPassedToWallPenalty = 0.3F;
 constexpr float kThroughWallPenalty = 1;
-TUNE(kTol, 0.05);
-TUNE(kBlockedNear, 0.4);
-TUNE(kBlockedSlope, 0);
-TUNE(kBlockedMax, 0.6);
-TUNE(kTolPerM, 0.005);
+// The part of a blocked beam's penalty that a known crowd takes off.
+constexpr float kCrowdDiscount = 0.12F;
 
-TUNE(kEvidencePerBeam, 6);
-TUNE(kEvidencePerScan, 70);
-
-TUNE(kCrowdDiscount, 0.12);
-TUNE(kCrowdRoom, 2);
+// The log-likelihood ratio of an independent hit to a beam through a wall. A whole scan is worth
+// about a dozen such beams at most, because its errors are the map's and repeat.
+constexpr double kEvidencePerBeam = 6;
+constexpr double kEvidencePerScan = 70;
 
 struct Verdict {
   BeamClass beam_class;
   float penalty;
 };
 
-// For ray `i`, cast until `range`; lengths are in cells.
+// Ray `i` was cast until `tolerance` short of `range`; lengths are in cells.
 Verdict Judge(const DistanceField& walls, const RayBatch& rays, size_t i, float range,
               float tolerance) {
   const auto entry_at = [&](float along) {
@@ -56,21 +52,17 @@ Verdict Judge(const DistanceField& walls, const RayBatch& rays, size_t i, float 
   }
   // Near misses are as often the map's fault as the pose's.
   const float certainty = std::min(1.0F, 0.25F + miss_sq / 4);
-  if (passed || (overshoot > 0 && !DistanceField::IsFree(end))) {
+  if (passed || (overshoot > 1.01F * tolerance && !DistanceField::IsFree(end))) {
     return {BeamClass::kThroughWall, kThroughWallPenalty * certainty};
   }
   if (DistanceField::IsUnknown(end)) return {BeamClass::kUnmapped, kUnmappedPenalty * certainty};
-  return {BeamClass::kBlocked,
-          std::min<float>(kBlockedMax,
-                          kBlockedNear + kBlockedSlope * range * walls.layout().resolution_m) *
-              certainty};
+  return {BeamClass::kBlocked, kBlockedPenalty * certainty};
 }
 
 }  // namespace
 
 float MisfitInCrowd(const Fit& fit, float crowd_share) {
-  return std::max(0.0F,
-                  fit.misfit - kCrowdDiscount * std::min(fit.blocked, kCrowdRoom * crowd_share));
+  return std::max(0.0F, fit.misfit - kCrowdDiscount * std::min(fit.blocked, 2 * crowd_share));
 }
 
 double Evidence(const Fit& fit) {
@@ -78,7 +70,8 @@ double Evidence(const Fit& fit) {
 }
 
 HitTolerance AlignedTolerance(const DistanceField& walls) {
-  return {.constant_m = kTol + walls.layout().resolution_m, .per_m = kTolPerM};
+  // A cell and the lidar's noise, and a third of a degree.
+  return {.constant_m = walls.layout().resolution_m + 0.05, .per_m = 0.005};
 }
 
 Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose& map_from_base,
@@ -88,6 +81,9 @@ Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose&
   const float cells_per_m = 1 / walls.layout().resolution_m;
   const float cos = std::cos(cells.yaw_rad);
   const float sin = std::sin(cells.yaw_rad);
+  const auto tolerance_cells = [&](const Beam& beam) -> float {
+    return (tolerance.constant_m + tolerance.per_m * beam.range_m) * cells_per_m;
+  };
   int counts[4] = {};
   float penalties = 0;
   float independent_count = 0;
@@ -104,14 +100,14 @@ Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose&
       rays.row[i] = cells.y_m + (sin * beam.start_x_m + cos * beam.start_y_m) * cells_per_m;
       rays.cos[i] = cos * along_x - sin * along_y;
       rays.sin[i] = sin * along_x + cos * along_y;
-      rays.length[i] = beam.range_m * cells_per_m;
+      // The last stretch, close to the wall, takes the most steps and decides nothing.
+      rays.length[i] = std::max(0.0F, beam.range_m * cells_per_m - tolerance_cells(beam));
     }
     CastRays(walls, rays);
     for (size_t i = 0; i < rays.size; ++i) {
       const Beam& beam = beams[first + i];
       const float range = beam.range_m * cells_per_m;
-      const Verdict verdict = Judge(walls, rays, i, range,
-                                    tolerance.constant_m * cells_per_m + tolerance.per_m * range);
+      const Verdict verdict = Judge(walls, rays, i, range, tolerance_cells(beam));
       ++counts[static_cast<int>(verdict.beam_class)];
       penalties += verdict.penalty;
       independent_count += beam.independence;

@@ -27,7 +27,7 @@ void ProjectBeams(const Scan& scan, const Twist& velocity, float min_range_m, fl
   const Floats weight_per_m = Splat(std::abs(scan.angle_increment_rad) / kFullWeightSpacingM);
 
   for (size_t i = 0; i < PaddedSize(scan.ranges_m.size()); i += kLanes) {
-    const Floats index = hn::Iota(kF32, static_cast<float>(i));
+    const Floats index = hn::Iota(kF32, 0) + Splat(i);
     const Floats bearing_rad =
         WrapAngles(hn::MulAdd(index, Splat(scan.angle_increment_rad), first_rad));
     const Floats cos = hn::Cos(kF32, bearing_rad);

@@ -1,0 +1,91 @@
+#include <map>
+
+#include "core/map/distance_field.h"
+#include "core/map/free_space.h"
+#include "core/map/obstacles.h"
+#include "core/map/ray_casting.h"
+#include "tests/core/every_target.h"
+#include "tests/core/oracles.h"
+
+namespace fleetloc {
+namespace {
+
+FLEETLOC_ON_EVERY_TARGET(MapKernelTest);
+
+TEST_P(MapKernelTest, DistancesAreExactUpToTheCap) {
+  constexpr int kMargin = DistanceField::kMarginCells;
+  constexpr int kCapSq = DistanceField::kMaxDistanceCells * DistanceField::kMaxDistanceCells;
+  // One cell; dense; wider than the cap; taller than a band of rows.
+  for (const auto& [width, height, share] :
+       {std::tuple{1, 1, 1.0}, {37, 23, 0.1}, {450, 9, 0.0}, {5, 700, 0.001}}) {
+    const OccupancyGrid grid = RandomGrid(random_, width, height, share);
+    const DistanceField field(grid);
+    for (int i = 0; i < 400; ++i) {
+      const int column = static_cast<int>(random_.Bits() % (width + 10)) - 5;
+      const int row = static_cast<int>(random_.Bits() % (height + 10)) - 5;
+      const uint16_t entry = field.EntryAt(column + kMargin, row + kMargin);
+      ASSERT_EQ(DistanceField::SquaredCells(entry),
+                std::min(SquaredCellsToObstacle(grid, column, row), kCapSq));
+      ASSERT_EQ(DistanceField::IsFree(entry), grid.At(column, row) == Cell::kFree);
+      ASSERT_EQ(DistanceField::IsUnknown(entry), grid.At(column, row) == Cell::kUnknown);
+    }
+  }
+}
+
+TEST_P(MapKernelTest, RaysStopWhereTheyEnterTheFirstOccupiedCell) {
+  for (const double share : {0.0, 0.003, 0.05}) {
+    const OccupancyGrid grid = RandomGrid(random_, 70, 50, share);
+    const DistanceField field(grid);
+    for (int i = 0; i < 200; ++i) {
+      // Some start off the map, and some run along a row or a column.
+      Pose start = RandomPoseOn(random_, grid.layout) * Pose{i % 5 == 0 ? -3.0 : 0.0, 0, 0};
+      if (i % 7 == 0)
+        start.yaw_rad = grid.layout.map_from_grid.yaw_rad + i * std::numbers::pi / 2 + 1e-9;
+      ASSERT_NEAR(CastRay(field, start, 6), RangeToObstacle(grid, start, 6), 2e-3) << i;
+    }
+  }
+}
+
+TEST(OccupancyGridTest, OriginIsTheOuterCornerAndTurnsTheGrid) {
+  OccupancyGrid grid{{2, 1, 0.5, {10, 20, std::numbers::pi / 2}}, {Cell::kFree, Cell::kOccupied}};
+  EXPECT_LT(Distance(grid.layout.CellCentre(1, 0), {9.75, 20.75}), 1e-12);
+  EXPECT_EQ(grid.At(Point{9.99, 20.49}), Cell::kFree);
+  EXPECT_EQ(grid.At(Point{9.99, 20.51}), Cell::kOccupied);
+  EXPECT_EQ(grid.At(Point{10.01, 20.51}), Cell::kUnknown);
+  EXPECT_EQ(grid.At(Point{1e300, 0}), Cell::kUnknown);
+}
+
+TEST(FreeSpaceTest, DrawsEveryFreeCellEquallyOftenAndNoOther) {
+  Random random(1);
+  const OccupancyGrid grid = RandomGrid(random, 6, 5, 0.3);
+  const FreeSpace free_space(grid);
+  const int free_cells = std::ranges::count(grid.cells, Cell::kFree);
+  std::map<std::pair<int, int>, int> counts;
+  for (int i = 0; i < 1000 * free_cells; ++i) {
+    const Pose pose = free_space.Sample(random);
+    ASSERT_EQ(grid.At(pose.position()), Cell::kFree);
+    const Pose in_grid = Between(grid.layout.map_from_grid, pose);
+    ++counts[{in_grid.x_m / 0.05, in_grid.y_m / 0.05}];
+  }
+  EXPECT_EQ(counts.size(), free_cells);
+  for (const auto& [cell, count] : counts) EXPECT_NEAR(count, 1000, 130);
+}
+
+TEST(ObstaclesTest, SpecksAreSmallAndOnlyThickBlocksAreHollowed) {
+  OccupancyGrid grid{{40, 40, 0.05, {}}, std::vector(1600, Cell::kFree)};
+  const auto fill = [&](int column, int row, int width, int height) {
+    for (int j = row; j < row + height; ++j)
+      std::fill_n(&grid.cells[grid.layout.Index(column, j)], width, Cell::kOccupied);
+  };
+  fill(0, 0, 40, 4);
+  fill(5, 10, 2, 3);
+  EXPECT_EQ(FindSpecks(grid).size(), 6);
+  EXPECT_FALSE(Hollowed(grid).has_value());
+
+  fill(15, 15, 20, 20);
+  EXPECT_EQ(FindSpecks(grid).size(), 6);
+  EXPECT_EQ(std::ranges::count(Hollowed(grid).value().cells, Cell::kUnknown), 18 * 18);
+}
+
+}  // namespace
+}  // namespace fleetloc
