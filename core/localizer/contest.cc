@@ -58,18 +58,19 @@ class ScanDeficit {
     }
   }
 
-  double operator()(const Hypothesis& hypothesis) const {
+  double operator()(const Hypothesis& hypothesis, double forgiven_misfit = 0) const {
     // Identical places differ this much by how their walls fell into cells. It must not add up.
     constexpr double kCellNoise = 0.025;
-    return Evidence(hypothesis.fit) *
-           std::max(0.0, Surprise(contest_.Misfit(hypothesis.fit)) - least_ - kCellNoise);
+    const double misfit = std::max(0.0, contest_.Misfit(hypothesis.fit) - forgiven_misfit);
+    return Evidence(hypothesis.fit) * std::max(0.0, Surprise(misfit) - least_ - kCellNoise);
   }
 
+  // One beam of one scan can be noise. It counts once it goes on disagreeing as the robot moves.
   double LogWeight(const Hypothesis& hypothesis) const {
-    return hypothesis.past_log_weight - (*this)(hypothesis);
+    return hypothesis.past_log_weight - (*this)(hypothesis, 0.5 / std::max(hypothesis.fit.count, 1));
   }
 
- private:
+private:
   const Contest& contest_;
   double least_ = INFINITY;
 };

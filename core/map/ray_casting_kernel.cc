@@ -41,7 +41,7 @@ struct RayCells {
   int32_t entries[RayBatch::kCapacity];
 };
 
-HWY_INLINE void Open(const RayBatch& rays, OpenRays& open) {
+HWY_INLINE void Open(const GridLayout& layout, const RayBatch& rays, OpenRays& open) {
   const auto nonzero = [](const float* from) HWY_ATTR {
     return hn::IfThenElse(hn::Abs(Fetch(from)) < Splat(1e-9), Splat(1e-9), Fetch(from));
   };
@@ -49,16 +49,19 @@ HWY_INLINE void Open(const RayBatch& rays, OpenRays& open) {
   for (size_t i = 0; i < rays.size; i += kLanes) {
     const Floats cos = nonzero(rays.cos + i);
     const Floats sin = nonzero(rays.sin + i);
-    const Floats fields[OpenRays::kFields] = {Fetch(rays.column + i),
-                                              Fetch(rays.row + i),
-                                              cos,
-                                              sin,
-                                              Splat(1) / cos,
-                                              Splat(1) / sin,
-                                              Splat(0),
-                                              Fetch(rays.length + i),
-                                              hn::Iota(kF32, 0) + Splat(i)};
-    for (int field = 0; field < OpenRays::kFields; ++field)
+    const Floats per_column = Splat(1) / cos;
+    const Floats per_row = Splat(1) / sin;
+    // The rim reads as far from everything, so a ray from outside starts where it has crossed it.
+    const auto past_rim = [](Floats start, Floats per_cell, int size) HWY_ATTR {
+      return hn::Min((Splat(2) - start) * per_cell, (Splat(size - 2) - start) * per_cell);
+    };
+    const Floats column = Fetch(rays.column + i);
+    const Floats row = Fetch(rays.row + i);
+    const Floats length = Fetch(rays.length + i);
+    const Floats inside = hn::Max(past_rim(column, per_column, layout.width), past_rim(row, per_row, layout.height));
+    const Floats travelled = hn::Min(hn::Max(inside, Splat(0)), length);
+    const Floats fields[OpenRays::kFields] = {column, row, cos, sin, per_column, per_row, travelled, length, hn::Iota(kF32, 0) + Splat(i)};
+for (int field = 0; field < OpenRays::kFields; ++field)
       Put(fields[field], open.values[field] + i);
   }
 }
@@ -144,7 +147,7 @@ void CastRayBatch(const DistanceField& field, RayBatch& rays) {
       hn::Set(kI32, DistanceField::kSpeckEntry + (rays.pass_specks ? 0 : 1));
   OpenRays open;
   RayCells cells;
-  for (Open(rays, open); open.size > 0; Retire(open, rays.length)) {
+  for (Open(field.layout(), rays, open); open.size > 0; Retire(open, rays.length)) {
     for (int step = 0; step < kStepsBetweenPacking; ++step) {
       LookUp(field, open, cells);
       Step(cells, first_open_entry, open);

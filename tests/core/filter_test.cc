@@ -1,6 +1,5 @@
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include "core/filter/clustering.h"
 #include "core/filter/resampling.h"
