@@ -13,6 +13,7 @@ namespace {
 constexpr double kDecisive = 5;
 constexpr double kLeadPerMisfit = 50;
 constexpr double kHopeless = 35;
+constexpr double kOutfitted = 7;
 // What a rival needs to take over, so that the reported pose does not flicker.
 constexpr double kToTakeLead = 3;
 constexpr double kToUnseat = 4;
@@ -67,10 +68,11 @@ class ScanDeficit {
 
   // One beam of one scan can be noise. It counts once it goes on disagreeing as the robot moves.
   double LogWeight(const Hypothesis& hypothesis) const {
-    return hypothesis.past_log_weight - (*this)(hypothesis, 0.5 / std::max(hypothesis.fit.count, 1));
+    return hypothesis.past_log_weight -
+           (*this)(hypothesis, 0.5 / std::max(hypothesis.fit.count, 1));
   }
 
-private:
+ private:
   const Contest& contest_;
   double least_ = INFINITY;
 };
@@ -202,10 +204,14 @@ bool Contest::IsDecided() const {
   const ScanDeficit deficit(*this);
   // Where even the best place fits imperfectly, the map is poor and so is the evidence.
   const double doubt = established ? 0 : kLeadPerMisfit * Misfit(leader().fit);
-  const double to_beat = deficit.LogWeight(leader()) - kDecisive - doubt;
+  const double lead = deficit.LogWeight(leader());
+  // A challenger that keeps fitting far better is cause for doubt long before it is cause to jump.
+  const bool outfitted = deficit(leader()) > kOutfitted;
+  const double needed = kDecisive + std::max(doubt, outfitted ? kOutfitted : 0);
   return !overflowed &&
-         std::all_of(hypotheses.begin() + 1, hypotheses.end(),
-                     [&](const Hypothesis& rival) { return deficit.LogWeight(rival) < to_beat; });
+         std::all_of(hypotheses.begin() + 1, hypotheses.end(), [&](const Hypothesis& rival) {
+           return deficit.LogWeight(rival) < lead - needed;
+         });
 }
 
 std::vector<double> Contest::Weights() const {
