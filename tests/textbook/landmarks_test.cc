@@ -47,6 +47,7 @@ void ExpectBestOfManyLandmarks(double outlier_probability) {
   constexpr Point kOrigin{500000, 4000000};
   Random random(1);
   std::vector<Landmark> landmarks;
+  landmarks.reserve(300);
   for (uint32_t i = 0; i < 300; ++i) {
     // One landmark has id 0, four have id 3, and 128 have id 8.
     landmarks.push_back(
