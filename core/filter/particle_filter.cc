@@ -203,8 +203,9 @@ void ParticleFilter::Resample(double injection_rate, const FilterContext& contex
       next.yaw_rad[i] = old.yaw_rad[parents[i]];
     }
   });
-  for (size_t i = parents.size(); i < next.size; ++i)
+  for (size_t i = parents.size(); i < next.size; ++i) {
     next.Set(i, context.free_space.Sample(random));
+  }
 
   uint32_t distinct = injected + !parents.empty();
   for (size_t i = 1; i < parents.size(); ++i) distinct += parents[i] != parents[i - 1];

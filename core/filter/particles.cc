@@ -6,6 +6,7 @@
 
 #include "core/base/lanes.h"
 #include "core/geometry/covariance_matrix.h"
+#include "core/motion/sampling.h"
 
 namespace fleetloc {
 
@@ -56,10 +57,16 @@ Particles SampleGaussian(const GaussianPose& gaussian, size_t count, Random& ran
   Particles particles;
   particles.origin = gaussian.mean.position();
   particles.Resize(count);
+  MotionDraws draws;
   for (size_t i = 0; i < count; ++i) {
-    Eigen::Vector3d draw;
-    for (double& part : draw) part = random.Normal();
-    particles.Set(i, Plus(gaussian.mean, root * draw));
+    const size_t k = i % MotionDraws::kCapacity;
+    if (k == 0) {
+      DrawNoise(NoiseShape::kGaussian, Random(random.Bits()),
+                std::min(MotionDraws::kCapacity, count - i), draws);
+    }
+    particles.Set(i,
+                  Plus(gaussian.mean, root * Eigen::Vector3d(draws.first_turn[k], draws.forward[k],
+                                                             draws.second_turn[k])));
   }
   return particles;
 }

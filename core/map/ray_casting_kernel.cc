@@ -58,10 +58,13 @@ HWY_INLINE void Open(const GridLayout& layout, const RayBatch& rays, OpenRays& o
     const Floats column = Fetch(rays.column + i);
     const Floats row = Fetch(rays.row + i);
     const Floats length = Fetch(rays.length + i);
-    const Floats inside = hn::Max(past_rim(column, per_column, layout.width), past_rim(row, per_row, layout.height));
+    const Floats inside =
+        hn::Max(past_rim(column, per_column, layout.width), past_rim(row, per_row, layout.height));
     const Floats travelled = hn::Min(hn::Max(inside, Splat(0)), length);
-    const Floats fields[OpenRays::kFields] = {column, row, cos, sin, per_column, per_row, travelled, length, hn::Iota(kF32, 0) + Splat(i)};
-for (int field = 0; field < OpenRays::kFields; ++field)
+    const Floats fields[OpenRays::kFields] = {column,    row,        cos,
+                                              sin,       per_column, per_row,
+                                              travelled, length,     hn::Iota(kF32, 0) + Splat(i)};
+    for (int field = 0; field < OpenRays::kFields; ++field)
       Put(fields[field], open.values[field] + i);
   }
 }
