@@ -27,6 +27,7 @@ Region OpenFieldBounds(const MapLayers& layers) {
   constexpr double kMarginM = 5;
   if (layers.bounds) return *layers.bounds;
   std::vector<Point> points;
+  points.reserve(layers.landmarks.size());
   for (const Landmark& landmark : layers.landmarks) points.push_back(landmark.position);
   for (const Zone& zone : layers.zones)
     points.insert(points.end(), zone.area.begin(), zone.area.end());

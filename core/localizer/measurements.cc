@@ -67,7 +67,7 @@ float Measurements::CrowdedShare(const Pose& map_from_base) const {
   int crowded = 0;
   for (size_t i = 0; i < weights.size(); ++i) {
     returns += weights[i] > 0;
-    crowded += (in_open_[i] > 0) & (x_m[i] * x_m[i] + y_m[i] * y_m[i] < kCloseM * kCloseM);
+    crowded += in_open_[i] > 0 && x_m[i] * x_m[i] + y_m[i] * y_m[i] < kCloseM * kCloseM;
   }
   return static_cast<float>(crowded) / returns;
 }

@@ -131,7 +131,7 @@ HWY_INLINE void Retire(OpenRays& open, float* lengths) {
     uint8_t bytes[8] = {};
     hn::StoreMaskBits(
         kF32,
-        hn::And(open.Get(OpenRays::kTravelled, first) >= open.Get(OpenRays::kLength, first),
+        hn::And(hn::Not(open.Get(OpenRays::kTravelled, first) < open.Get(OpenRays::kLength, first)),
                 hn::FirstN(kF32, open.size - first)),
         bytes);
     for (uint32_t ended = bytes[0] | bytes[1] << 8; ended != 0; ended ^= std::bit_floor(ended)) {

@@ -129,7 +129,9 @@ GaussianPose Predict(const GaussianPose& belief, const Pose& moved,
   next.xx += cos * cos * along + sin * sin * across;
   next.xy += cos * sin * (along - across);
   next.yy += sin * sin * along + cos * cos * across;
-  return {mean, next};
+  // After a drive that long the belief says nothing, and its numbers would soon overflow.
+  constexpr Covariance kAnywhere = Covariance::FromSigmas(1000, std::numbers::pi);
+  return {mean, next.xx + next.yy + next.yaw_yaw < 3 * kAnywhere.xx ? next : kAnywhere};
 }
 
 }  // namespace fleetloc

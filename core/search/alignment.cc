@@ -170,7 +170,7 @@ WeightedPoints Aligner::WithoutUnmappedThings(const DistanceField& walls,
     if (in_open_[i] == 0) continue;
     weights_[i] = 0;
     for (size_t j = i + 1; j < size && in_open_[j] == 0 && near(i, j); ++j) weights_[j] = 0;
-    for (size_t j = i; j-- > 0 && in_open_[j] == 0 && near(i, j);) weights_[j] = 0;
+    for (size_t j = i; j > 0 && in_open_[j - 1] == 0 && near(i, j - 1); --j) weights_[j - 1] = 0;
   }
   return {points.x_m, points.y_m, weights_};
 }

@@ -138,7 +138,8 @@ class PoseSearch {
       scan.offsets[i] = level == kTopLevel
                             ? grid_.BlockIndex(column, row) - grid_.BlockIndex(kShift, kShift)
                             : (row - kShift) * grid_.layout().width + column - kShift;
-      scan.slacks[i] = (slack_cells + point.range * half_rad) * SearchGrid::kUnitsPerCell + 0.5;
+      scan.slacks[i] =
+          std::lrint((slack_cells + point.range * half_rad) * SearchGrid::kUnitsPerCell);
     }
     return scan;
   }

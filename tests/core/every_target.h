@@ -23,7 +23,7 @@ class EveryTarget : public testing::TestWithParam<int64_t> {
 };
 
 #define FLEETLOC_ON_EVERY_TARGET(Suite)                                                       \
-  class Suite : public EveryTarget {};                                                        \
+  class Suite /* NOLINT(bugprone-macro-parentheses) */ : public EveryTarget {};               \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()), \
                            [](const auto& target) { return hwy::TargetName(target.param); })
 

@@ -152,6 +152,21 @@ TEST_F(OddRobotTest, LostMessagesCostNoMotion) {
   EXPECT_EQ(trial.state(), State::kTracking);
 }
 
+TEST_F(OddRobotTest, OdometryThatLeapsAfterALongPause) {
+  for (const double leap_m : {7.0, 5e3, 1e7}) {
+    SCOPED_TRACE(leap_m);
+    Trial trial = Start({});
+    trial.Tour(12);
+    trial.tamper = [&](Observation& o) {
+      o.stamp_s += 1e7;
+      o.odom_from_base->x_m += leap_m;
+    };
+    trial.Step();
+    trial.localizer = Localizer::Create(map_, {}, 1, trial.localizer.Checkpoint()).value();
+    EXPECT_LT(trial.TourUntil([&] { return trial.right(); }, 10), 1.5);
+  }
+}
+
 TEST_F(OddRobotTest, SpinningOnTheSpotDoesNotSlide) {
   Trial::Setup setup;
   v1::MotionOptions& motion = *setup.options.mutable_motion();
