@@ -7,8 +7,8 @@ void Executor::ParallelFor(int count, absl::FunctionRef<void(int)> task) const {
 }
 
 const Executor& SerialExecutor() {
-  static const Executor kSerial;
-  return kSerial;
+  static const Executor serial;
+  return serial;
 }
 
 }  // namespace fleetloc
