@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "core/options/schema.h"
@@ -33,7 +34,8 @@ absl::Status UnknownOption(absl::string_view name) {
   const std::string typed = absl::AsciiStrToLower(name);
   const auto distance = [&](const OptionField& field) {
     const absl::string_view full = field.name();
-    // People often leave the group out.
+    // People often leave the group out, or the end with the unit.
+    if (typed.size() > full.find('.') + 1 && absl::StartsWith(full, typed)) return size_t{0};
     return std::min(EditDistance(typed, full),
                     EditDistance(typed, full.substr(full.find('.') + 1)));
   };
