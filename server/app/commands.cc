@@ -2,10 +2,8 @@
 
 #include <sys/resource.h>
 
-#include <chrono>
 #include <csignal>
 #include <filesystem>
-#include <future>
 #include <iostream>
 #include <memory>
 #include <optional>
@@ -13,12 +11,12 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "grpcpp/create_channel.h"
-#include "grpcpp/generic/generic_stub.h"
 #include "grpcpp/security/credentials.h"
 #include "grpcpp/security/tls_credentials_options.h"
 #include "proto/address.h"
 #include "server/auth/certificate.h"
 #include "server/base/log.h"
+#include "server/rpc/health.h"
 #include "server/rpc/server.h"
 
 namespace fleetloc::server {
@@ -79,27 +77,9 @@ absl::Status CheckHealth(const Config& config) {
   const std::string target = absl::StrCat(address->host, ":", address->port);
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  grpc::GenericStub stub(grpc::CreateCustomChannel(
+  FLEETLOC_RETURN_IF_ERROR(CheckServing(grpc::CreateCustomChannel(
       target, config.credentials.empty() ? grpc::InsecureChannelCredentials() : UncheckedTls(),
-      arguments));
-
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(4));
-  const grpc::Slice empty;
-  const grpc::ByteBuffer request(&empty, 1);
-  grpc::ByteBuffer response;
-  std::promise<grpc::Status> ended;
-  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
-                 [&](const grpc::Status& status) { ended.set_value(status); });
-  if (const grpc::Status status = ended.get_future().get(); !status.ok()) {
-    return absl::UnavailableError(absl::StrCat(target, ": ", status.error_message()));
-  }
-  // HealthCheckResponse{status: SERVING} on the wire.
-  grpc::Slice bytes;
-  if (!response.DumpToSingleSlice(&bytes).ok() ||
-      std::string(bytes.begin(), bytes.end()) != "\x08\x01") {
-    return absl::UnavailableError(absl::StrCat(target, " is not serving"));
-  }
+      arguments)));
   std::cout << "serving\n";
   return absl::OkStatus();
 }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -16,6 +17,8 @@
 #include "proto/address.h"
 #include "server/auth/certificate.h"
 #include "server/base/log.h"
+#include "server/base/periodic.h"
+#include "server/rpc/health.h"
 #include "server/rpc/services.h"
 
 namespace fleetloc::server {
@@ -76,6 +79,7 @@ class Server::Impl {
 
   ~Impl() {
     if (!server_) return;
+    waker_ = {};
     server_->GetHealthCheckService()->Shutdown();
     gate_.EndStreams();
     server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
@@ -93,9 +97,12 @@ class Server::Impl {
       builder.AddListeningPort(config.listen, std::move(credentials), &port_);
     }
     server_ = builder.BuildAndStart();
-    if (server_) return absl::OkStatus();
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", config.listen, ": it is in use, or not this machine's"));
+    if (!server_) {
+      return absl::UnavailableError(absl::StrCat("cannot listen on ", config.listen,
+                                                 ": it is in use, or not this machine's"));
+    }
+    if (!config.listen.empty()) KeepAwake();
+    return absl::OkStatus();
   }
 
   std::shared_ptr<grpc::Channel> InProcessChannel() const {
@@ -107,6 +114,13 @@ class Server::Impl {
   int port() const { return port_; }
 
  private:
+  // After a second without work, each of gRPC's callback threads sleeps for 100 ms. A robot that
+  // spoke to a quiet server just then would wait for them.
+  void KeepAwake() {
+    waker_ = Repeat(std::chrono::milliseconds(700),
+                    [channel = InProcessChannel()] { CheckServing(channel).IgnoreError(); });
+  }
+
   absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TransportCredentials(
       const Config& config) {
     if (config.credentials.empty()) return grpc::InsecureServerCredentials();
@@ -126,6 +140,7 @@ class Server::Impl {
   const std::unique_ptr<grpc::Service> fleet_service_ = MakeFleetService(fleet_, gate_);
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;
+  std::jthread waker_;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Config& config) {
