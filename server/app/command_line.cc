@@ -2,10 +2,11 @@
 
 #include <unistd.h>
 
-#include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@
 #include "google/protobuf/stubs/logging.h"
 #include "grpc/support/log.h"
 #include "server/app/commands.h"
+#include "server/app/settings_file.h"
 #include "server/base/log.h"
 
 namespace fleetloc::server {
@@ -82,7 +84,8 @@ void AddSettings(CLI::App& app, Arguments& arguments) {
   add_number("--max-particles", fleet.max_particles, 1, 1e6, "Most particles of a session");
   add_number("--max-watchers", fleet.max_watchers, 1, 1e4, "Most streams at once");
   add_number("--max-queued-calls", fleet.max_queued_calls, 1, 1e7, "Most calls that wait or run");
-  app.set_config("--config", "", "TOML file of settings, such as max-sessions = 500");
+  app.set_config("--config", "", "YAML file of settings, such as `max-sessions: 500`");
+  app.config_formatter(std::make_shared<SettingsFile>());
   app.allow_config_extras(false);
 }
 
@@ -178,6 +181,11 @@ int RunCommandLine(int argc, char** argv) {
       ->footer("Example:\n  fleetloc-server health --listen 127.0.0.1:50051");
   try {
     app.parse(argc, argv);
+  } catch (const CLI::ConfigError& error) {
+    std::cerr << absl::StrReplaceAll(error.what(), {{"INI was not able to parse",
+                                                     "--config has the unknown setting"}})
+              << '\n';
+    return 2;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

@@ -188,7 +188,7 @@ TEST(DrainTest, EndsStreamsAndStoresTheLastUpdate) {
 
 TEST(SettingsTest, ComeFromFlagFileAndEnvironmentInThatOrder) {
   const TempFolder folder;
-  const std::string file = folder.Write("server.toml", "# Limits\nmax-maps = 2\n");
+  const std::string file = folder.Write("server.yaml", "\xEF\xBB\xBFmax_maps: 2  # few\r\n");
   const auto map_limit = [&](std::vector<std::string> flags) {
     flags.insert(flags.begin(), {"env", "FLEETLOC_SERVER_MAX_MAPS=3", Program("fleetloc-server"),
                                  "--listen", "127.0.0.1:0", "--state", ":memory:"});
@@ -212,7 +212,9 @@ TEST(SettingsTest, WrongOnesAreNamed) {
     EXPECT_NE(outcome.exit_code, 0);
     return outcome.err;
   };
-  EXPECT_THAT(complaint({"--config", folder.Write("a", "max-mpas = 2\n")}), HasSubstr("max-mpas"));
+  EXPECT_THAT(complaint({"--config", folder.Write("a", "max-mpas: 2\n")}), HasSubstr("max-mpas"));
+  EXPECT_THAT(complaint({"--config", folder.Write("b", "threads: 1\nthreads: 2\n")}),
+              HasSubstr("line 2: threads is set twice"));
   EXPECT_THAT(complaint({"--threads", "-1"}), HasSubstr("--threads"));
   EXPECT_THAT(complaint({"--listen", "50051"}), HasSubstr("HOST:PORT"));
   EXPECT_THAT(complaint({"--listen", running.address()}), HasSubstr("in use"));
