@@ -51,9 +51,18 @@ class ParallelLoop {
 
 }  // namespace
 
-// On Linux, process 0 means the calling thread alone.
-ThreadPool::ThreadPool(int max_threads, int niceness, const char* name)
-    : max_threads_(max_threads), niceness_(getpriority(PRIO_PROCESS, 0) + niceness), name_(name) {}
+// All threads start here. One that was started later might inherit a niceness from its parent,
+// which it has no right to undo.
+ThreadPool::ThreadPool(int threads, int niceness, const char* name) {
+  for (int i = 0; i < threads; ++i) {
+    threads_.emplace_back([this, niceness, name] {
+      pthread_setname_np(pthread_self(), name);
+      // On Linux, process 0 means the calling thread alone.
+      setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
+      Work();
+    });
+  }
+}
 
 ThreadPool::~ThreadPool() {
   {
@@ -74,7 +83,7 @@ void ThreadPool::Run(absl::FunctionRef<void()> task) {
 }
 
 void ThreadPool::ParallelFor(int count, absl::FunctionRef<void(int)> task) const {
-  const int helpers = std::min(count, max_threads_) - 1;
+  const int helpers = std::min<int>(count, threads_.size()) - 1;
   if (helpers <= 0) return Executor::ParallelFor(count, task);
   const auto loop = std::make_shared<ParallelLoop>(count, task);
   for (int i = 0; i < helpers; ++i) Enqueue([loop] { loop->Help(); });
@@ -88,22 +97,15 @@ void ThreadPool::Enqueue(std::function<void()> task) const {
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(std::move(task));
-    if (queue_.size() > idle_threads_ && std::ssize(threads_) < max_threads_ && !stopping_) {
-      threads_.emplace_back([this] { Work(); });
-    }
   }
   wake_.notify_one();
 }
 
-void ThreadPool::Work() const {
+void ThreadPool::Work() {
   pool_of_this_thread = this;
-  pthread_setname_np(pthread_self(), name_);
-  setpriority(PRIO_PROCESS, 0, niceness_);
   std::unique_lock lock(mutex_);
   while (true) {
-    ++idle_threads_;
     wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
-    --idle_threads_;
     if (queue_.empty()) return;
     std::function<void()> task = std::move(queue_.front());
     queue_.pop_front();

@@ -12,11 +12,11 @@
 
 namespace fleetloc::server {
 
-// Runs tasks in the order given, on threads that are started as they are needed. Thread-safe.
+// Runs tasks in the order given. Thread-safe.
 class ThreadPool final : public Executor {
  public:
   // `niceness` is added to that of the calling thread, as by nice(1). `name` shows in top and gdb.
-  explicit ThreadPool(int max_threads, int niceness = 0, const char* name = "pool");
+  explicit ThreadPool(int threads, int niceness = 0, const char* name = "pool");
   // Runs what is queued first.
   ~ThreadPool() override;
 
@@ -32,18 +32,14 @@ class ThreadPool final : public Executor {
 
  private:
   void Enqueue(std::function<void()> task) const;
-  void Work() const;
+  void Work();
 
-  const int max_threads_;
-  const int niceness_;
-  const char* const name_;
   // Mutable because Executor lends threads through a const reference.
   mutable std::mutex mutex_;
   mutable std::condition_variable wake_;
   mutable std::deque<std::function<void()>> queue_;
-  mutable std::vector<std::thread> threads_;
-  mutable size_t idle_threads_ = 0;
   bool stopping_ = false;
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace fleetloc::server

@@ -14,6 +14,8 @@ namespace {
 
 // A third of a tracking thread's share of a contended core.
 constexpr int kBackgroundNiceness = 5;
+// The store takes one call at a time; the others restore filters meanwhile.
+constexpr int kStoreThreads = 4;
 
 int UsableCores() {
   cpu_set_t cores;
@@ -39,7 +41,7 @@ Lanes::Lanes(int threads)
     : tracking(threads, 0, "tracking"),
       search(std::max(1, threads / 2), kBackgroundNiceness, "search"),
       heavy(threads, kBackgroundNiceness, "heavy"),
-      store(std::max(4, threads), 0, "store") {}
+      store(kStoreThreads, 0, "store") {}
 
 void Lanes::ParallelFor(int count, absl::FunctionRef<void(int)> task) const {
   (heavy.OwnsThisThread() ? heavy : SerialExecutor()).ParallelFor(count, task);
