@@ -201,10 +201,15 @@ void MapCatalog::FollowStore() {
   std::erase_if(named_, [&](const auto& entry) {
     return std::ranges::find(*maps, entry.first, &v1::MapInfo::digest) == maps->end();
   });
+  // Sessions with other scan options add tables to a map.
+  for (const auto& [digest, loaded] : named_) {
+    if (loaded) loaded->memory.Settle(loaded->prepared->MemoryBytes());
+  }
+  // The rest is left to the next round, so that a robot's map need not wait for all the others.
+  const auto enough = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
   for (const v1::MapInfo& info : *maps) {
+    if (std::chrono::steady_clock::now() > enough) return;
     const auto [entry, is_new] = named_.try_emplace(info.digest());
-    // Sessions with other scan options add tables to a map.
-    if (entry->second) entry->second->memory.Settle(entry->second->prepared->MemoryBytes());
     if (!is_new) continue;
     const absl::StatusOr<std::shared_ptr<LoadedMap>> loaded =
         info.digest().empty() ? Damaged("map", info.name()) : OpenFromStore(info.digest());
