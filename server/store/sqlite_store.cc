@@ -68,7 +68,9 @@ class SqliteStore final : public Store {
   absl::Status Open() {
     FLEETLOC_RETURN_IF_ERROR(Check(sqlite3_open(path_.c_str(), &database_)));
     sqlite3_busy_timeout(database_, 5000);
-    FLEETLOC_RETURN_IF_ERROR(Inspect());
+    FLEETLOC_ASSIGN_OR_RETURN(const bool is_new, Inspect());
+    // Without a write, a server can restart on a full disk.
+    if (!is_new) return absl::OkStatus();
     std::string schema = "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;";
     for (const Table table : {Table::kMaps, Table::kRetiredMaps, Table::kSessions}) {
       absl::StrAppend(&schema, "CREATE TABLE IF NOT EXISTS ", NameOf(table),
@@ -130,8 +132,8 @@ class SqliteStore final : public Store {
   }
 
  private:
-  // Only reads, so that a file that is refused stays as it was.
-  absl::Status Inspect() {
+  // Tells whether the database is new. It only reads, so a file that is refused stays as it was.
+  absl::StatusOr<bool> Inspect() {
     Statement header(database_,
                      "SELECT application_id, user_version, quick_check, "
                      "(SELECT count(*) FROM sqlite_schema) "
@@ -139,7 +141,7 @@ class SqliteStore final : public Store {
     header.Step();
     FLEETLOC_RETURN_IF_ERROR(Check(header.result()));
     if (header.Bytes(2) != "ok") return Check(SQLITE_CORRUPT);
-    if (header.Integer(3) == 0) return absl::OkStatus();
+    if (header.Integer(3) == 0) return true;
     if (header.Integer(0) != kApplicationId) {
       return absl::FailedPreconditionError(absl::StrCat(path_, " is another program's database"));
     }
@@ -148,7 +150,7 @@ class SqliteStore final : public Store {
           absl::StrCat(path_, " has format version ", header.Integer(1),
                        "; this server reads version ", kStoreFormatVersion));
     }
-    return absl::OkStatus();
+    return false;
   }
 
   Statement Prepare(absl::string_view sql, Table table) {
@@ -159,9 +161,10 @@ class SqliteStore final : public Store {
     return Check(sqlite3_exec(database_, sql.c_str(), nullptr, nullptr, nullptr));
   }
 
+  // WAL is set each time too, because a restored backup may have come without it.
   absl::Status SetDurability(Durability durability) {
-    return Execute(durability == Durability::kSurvivesPowerCut ? "PRAGMA synchronous = FULL"
-                                                               : "PRAGMA synchronous = NORMAL");
+    return Execute(absl::StrCat("PRAGMA journal_mode = WAL; PRAGMA synchronous = ",
+                                durability == Durability::kSurvivesPowerCut ? "FULL" : "NORMAL"));
   }
 
   absl::Status Check(int result) const {
