@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "server/base/name.h"
 #include "server/fleet/cost.h"
 #include "server/fleet/session.h"
@@ -39,9 +40,12 @@ void Session::RunOn(ThreadPool& lane, Step step, const UpdatePointer& update) {
 }
 
 void Session::Begin(const UpdatePointer& update) {
-  // Another epoch or a gap may mean that another server has had the robot meanwhile.
+  // Another epoch, or a gap after a silence, may mean that another server has had the robot. No
+  // proxy moves a robot away and back in less than this.
+  constexpr absl::Duration kShortestAbsence = absl::Seconds(1);
   const bool follows_on = update->request.epoch() == summary_.epoch() &&
-                          update->request.sequence() <= last_reply_.sequence() + 1;
+                          (update->request.sequence() <= last_reply_.sequence() + 1 ||
+                           absl::Now() - LastRequestTime(summary_) < kShortestAbsence);
   if (filter_ && (follows_on || !resources_.store->reachable())) return Dispatch(update);
   RunOn(resources_.lanes.store, &Session::RefreshAndDispatch, update);
 }
