@@ -5,8 +5,6 @@
 #include <thread>
 #include <vector>
 
-#include "google/protobuf/struct.pb.h"
-#include "google/protobuf/util/json_util.h"
 #include "server/base/log.h"
 #include "server/base/quota.h"
 #include "server/base/thread_pool.h"
@@ -80,10 +78,8 @@ TEST(QuotaTest, LeasesShareTheLimitAndGiveItBack) {
 TEST(LogTest, TextCannotForgeAFieldOrALine) {
   const std::string name = "a\",\"level\":\"error\n\\\x1b<b>\xC3\xA9";
   const std::string line = FormatLogLine(LogFormat::kJson, LogLevel::kInfo, "m", {{"who", name}});
-  google::protobuf::Struct parsed;
-  ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(line, &parsed).ok());
-  EXPECT_EQ(parsed.fields().at("who").string_value(), name);
-  EXPECT_EQ(parsed.fields().at("level").string_value(), "info");
+  EXPECT_THAT(line, testing::EndsWith(R"("level":"info","message":"m",)"
+                                      R"("who":"a\",\"level\":\"error\u000a\\\u001b<b>é"})"));
   const std::string text = FormatLogLine(LogFormat::kText, LogLevel::kInfo, "m", {{"who", name}});
   EXPECT_EQ(text.find_first_of("\n\x1b"), std::string::npos);
 }

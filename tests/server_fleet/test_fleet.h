@@ -48,7 +48,9 @@ class TestFleet : public Fleet {
     const auto call = std::make_shared<Call>(Call{request});
     std::future<Reply> reply = call->reply.get_future();
     Update({call->request, call->response, deadline, [call](const absl::Status& status) {
-              call->reply.set_value(status.ok() ? Reply(call->response) : status);
+              // A new status, because ThreadSanitizer cannot see the count of a shared one.
+              call->reply.set_value(status.ok() ? Reply(call->response)
+                                                : absl::Status(status.code(), status.message()));
             }});
     return reply;
   }
