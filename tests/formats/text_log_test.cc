@@ -119,6 +119,7 @@ TEST(CarmenTest, ReplaysUpToACutAnywhereInTheLastLine) {
       EXPECT_THAT(log.notes, HasSubstr("cut off in line 4")) << size;
     }
   }
+  EXPECT_THAT(ReadContent(text + "ODOM 1 2 1.5").notes, HasSubstr("cut off in line 5"));
 }
 
 TEST(CarmenTest, TellsACutInACompressedLogFromDamage) {

@@ -138,7 +138,7 @@ class CarmenReader final : public TextLog {
     if (tag == "PARAM") ReadParameter(words);
     saw_raw_laser_ |= absl::StartsWith(tag, "RAWLASER");
     const bool is_old = tag == "FLASER" || tag == "RLASER";
-    if (!is_old && tag != "ROBOTLASER1" && tag != "ROBOTLASER2") return false;
+    if (!is_old && tag != "ROBOTLASER1" && tag != "ROBOTLASER2") return SkipLine(tag, words);
 
     // A logger may write each scan in both styles.
     const Style style = is_old ? Style::kOld : Style::kNew;
@@ -160,6 +160,16 @@ class CarmenReader final : public TextLog {
     if (saw_raw_laser_) return "has only RAWLASER scans, which carry no odometry and no mount";
     return "holds no scans: it is not a bag or a recording, and has no CARMEN line that begins "
            "with FLASER, RLASER, ROBOTLASER1 or ROBOTLASER2";
+  }
+
+  // Most lines between the scans are ODOM lines, so a cut falls in one now and then.
+  absl::StatusOr<bool> SkipLine(absl::string_view tag, Words& words) const {
+    constexpr uint32_t kNumbersBeforeHost = 7;
+    if (line_may_be_partial() && tag == "ODOM" &&
+        (!SkipNumbers(words, kNumbersBeforeHost, "").ok() || words.Next().empty())) {
+      return absl::InvalidArgumentError("the line ends before the host");
+    }
+    return false;
   }
 
   void ReadParameter(Words& words) {
