@@ -6,7 +6,6 @@
 #include <numbers>
 #include <random>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "client/formats/log/recording.h"
 #include "client/formats/map/map_file.h"
@@ -141,50 +140,57 @@ class Wanderer {
   std::normal_distribution<double> noise_m_{0, 0.02};
 };
 
-// Drives among the walls that the map has once `threshold` is mended, and localizes on the map both
-// as it is and mended. Returns the two median errors.
-std::pair<double, double> MedianErrorsCm(const std::filesystem::path& map,
-                                         const std::string& threshold,
-                                         const std::string& mended_threshold, const Pose& start) {
-  const TempFolder folder;
-  const std::string mended = folder.Write(
-      "mended.yaml",
-      absl::StrReplaceAll(Slurp(map), {{threshold, mended_threshold},
-                                       {"image: ", "image: " + map.parent_path().string() + "/"}}));
-  Wanderer robot(Must(formats::ReadMap(mended)).map.grid(), start);
-  std::string log;
-  std::string truth;
-  for (int i = 0; i < 300; ++i) {
-    const v1::RecordedRequest request = robot.Step();
-    log += formats::FormatRecordingLine(request);
-    truth += formats::FormatTumLine({request.update().stamp_s(), robot.pose()});
+// A drive among the walls that a map has once one of its thresholds is mended.
+struct MendedMapDrive {
+  MendedMapDrive(const std::filesystem::path& map, const std::string& threshold,
+                 const std::string& mended_threshold, const Pose& start) {
+    mended =
+        folder.Write("mended.yaml",
+                     absl::StrReplaceAll(
+                         Slurp(map), {{threshold, mended_threshold},
+                                      {"image: ", "image: " + map.parent_path().string() + "/"}}));
+    Wanderer robot(Must(formats::ReadMap(mended)).map.grid(), start);
+    std::string log;
+    std::string truth;
+    for (int i = 0; i < 300; ++i) {
+      const v1::RecordedRequest request = robot.Step();
+      log += formats::FormatRecordingLine(request);
+      truth += formats::FormatTumLine({request.update().stamp_s(), robot.pose()});
+    }
+    folder.Write("run.jsonl", log);
+    folder.Write("truth.tum", truth);
   }
-  const auto replay = [&](const std::string& path) {
-    const Replayed replayed({"--map", path, "--log", folder.Write("run.jsonl", log), "--reference",
-                             folder.Write("truth.tum", truth)});
-    EXPECT_EQ(absl::StrContains(replayed.outcome.err, threshold.substr(0, threshold.find(':'))),
-              path != mended)
-        << replayed.outcome;
-    EXPECT_LE(replayed.Figure("off_percent"), 2) << path << replayed.outcome;
-    return replayed.Figure("median_error_cm");
-  };
-  return {replay(map), replay(mended)};
-}
+
+  // Without an initial pose.
+  Replayed ReplayOn(const std::string& map) const {
+    return Replayed(
+        {"--map", map, "--log", folder / "run.jsonl", "--reference", folder / "truth.tum"});
+  }
+
+  TempFolder folder;
+  std::string mended;
+};
 
 TEST_F(RealFilesTest, UnknownSpaceThatTurnedFreeDoesNoHarm) {
-  const auto [as_is_cm, mended_cm] = MedianErrorsCm(
-      Data("maps/nav2_depot/depot.yaml"), "free_thresh: 0.25", "free_thresh: 0.196", {5, 7, 0.3});
-  RecordProperty("median_cm", absl::StrCat(as_is_cm, " as it is, ", mended_cm, " mended"));
-  EXPECT_LT(as_is_cm, 3);
-  EXPECT_LT(as_is_cm, mended_cm + 0.5);
+  const std::string map = Data("maps/nav2_depot/depot.yaml");
+  const MendedMapDrive drive(map, "free_thresh: 0.25", "free_thresh: 0.196", {5, 7, 0.3});
+  const Replayed as_it_is = drive.ReplayOn(map);
+  EXPECT_THAT(as_it_is.outcome.err, HasSubstr("free_thresh 0.25"));
+  EXPECT_LE(as_it_is.Figure("off_percent"), 2);
+  EXPECT_LT(as_it_is.Figure("median_error_cm"), 3);
+  EXPECT_LT(as_it_is.Figure("median_error_cm"),
+            drive.ReplayOn(drive.mended).Figure("median_error_cm") + 0.5);
 }
 
 TEST_F(RealFilesTest, TheAdviceForPaleWallsMakesAMapUsable) {
-  const auto [as_is_cm, mended_cm] =
-      MedianErrorsCm(Data("maps/willow_garage/willow-2010-02-18-0.10.yaml"),
-                     "occupied_thresh: 0.65", "occupied_thresh: 0.25", {19.2, 24.7, 0.3});
-  RecordProperty("median_cm", absl::StrCat(as_is_cm, " as it is, ", mended_cm, " mended"));
-  EXPECT_LT(mended_cm, 5);
+  const std::string map = Data("maps/willow_garage/willow-2010-02-18-0.10.yaml");
+  EXPECT_THAT(Fleetloc({"map", "info", map}).err, HasSubstr("occupied_thresh: 0.25"));
+  for (const Pose& start : {Pose{19.2, 24.7, 0.3}, Pose{34.8, 16.3, 0}}) {
+    const MendedMapDrive drive(map, "occupied_thresh: 0.65", "occupied_thresh: 0.25", start);
+    const Replayed mended = drive.ReplayOn(drive.mended);
+    EXPECT_LE(mended.Figure("off_percent"), 2);
+    EXPECT_LT(mended.Figure("median_error_cm"), 5);
+  }
 }
 
 }  // namespace
