@@ -33,10 +33,8 @@ void Correction::Hear(const v1::Estimate& estimate) {
                           (map_from_odom_ && estimate.jump_count() == place_);
   const bool in_doubt =
       estimate.state() == v1::STATE_AMBIGUOUS || estimate.state() == v1::STATE_ODOMETRY_ONLY;
-  if (!estimate.has_map_from_odom() ||
-      !(estimate.state() == v1::STATE_TRACKING || (in_doubt && same_place))) {
-    return;
-  }
+  const bool vouched_for = estimate.state() == v1::STATE_TRACKING || (in_doubt && same_place);
+  if (!vouched_for || !estimate.has_map_from_odom()) return;
   map_from_odom_ = FromProto(estimate.map_from_odom());
   place_ = estimate.jump_count();
   coasted_s_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
+#include <utility>
 
 namespace fleetloc::test {
 namespace {
@@ -99,7 +101,10 @@ std::string Serialize(const RosMessage& message, Wire wire) {
 }
 
 void SortByArrival(RosMessages& messages) {
-  std::ranges::stable_sort(messages, {}, &RosMessage::arrival_s);
+  std::multimap<double, RosMessage> by_arrival;
+  for (RosMessage& message : messages) by_arrival.emplace(message.arrival_s, message);
+  messages.clear();
+  for (auto& [arrival_s, message] : by_arrival) messages.push_back(std::move(message));
 }
 
 }  // namespace fleetloc::test

@@ -67,6 +67,8 @@ HeardPose Heard(const ::Header& header, const Pose3& pose) {
 Peer::Peer(uint32_t domain, std::string robot) : robot_(std::move(robot)) {
   setenv("CYCLONEDDS_URI", kLoopbackOnly, /*overwrite=*/1);
   participant_ = Checked(dds_create_participant(domain, nullptr, nullptr));
+  // Writers are discovered in order, so this one is known by the time that any other is heard.
+  Endpoint(true, "/tf_static", tf2_msgs_msg_dds__TFMessage__desc, Qos::kLatched);
 }
 
 Peer::~Peer() { dds_delete(participant_); }

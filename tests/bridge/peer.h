@@ -10,7 +10,7 @@
 #include "fleetloc/v1/map.pb.h"
 #include "tests/bag_writer/ros_messages.h"
 
-struct dds_topic_descriptor;
+struct dds_topic_descriptor;  // NOLINT(readability-identifier-naming): Cyclone DDS names it.
 
 namespace fleetloc::test {
 

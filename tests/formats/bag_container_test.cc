@@ -172,9 +172,10 @@ TEST(BagContainerTest, ReadsTopicsThatWereWrittenOneAfterAnother) {
   const RosMessages messages = CircleDrive(30);
   const std::vector<std::string> expected = ReadContent(Ros1Bag(messages)).requests;
   for (const char* first : {"/scan", "/tf"}) {
-    RosMessages in_turn = messages;
-    std::ranges::stable_partition(in_turn,
-                                  [&](const auto& message) { return message.topic == first; });
+    const auto is_first = [&](const test::RosMessage& message) { return message.topic == first; };
+    RosMessages in_turn;
+    std::ranges::copy_if(messages, std::back_inserter(in_turn), is_first);
+    std::ranges::remove_copy_if(messages, std::back_inserter(in_turn), is_first);
     EXPECT_TRUE(ReadContent(Ros1Bag(in_turn)).requests == expected) << first;
   }
 }

@@ -31,7 +31,7 @@ bool SharesNamespace(const std::string& tf_topic, const std::vector<std::string>
 // The topic that is called `name`, or else the only one that is so called within a namespace.
 std::optional<std::string> MatchTopic(const std::vector<std::string>& topics,
                                       absl::string_view name) {
-  const std::string suffix = absl::StrCat("/", absl::StripPrefix(name, "/"));
+  std::string suffix = absl::StrCat("/", absl::StripPrefix(name, "/"));
   if (std::ranges::count(topics, suffix) > 0) return suffix;
   const auto matches = [&](const std::string& topic) { return absl::EndsWith(topic, suffix); };
   if (std::ranges::count_if(topics, matches) != 1) return std::nullopt;
@@ -108,7 +108,7 @@ class Survey {
           plan.odom_topic,
           RequireTopic(NamesOf(odometry_), names_.required.odom_topic, "--odom-topic"));
     }
-    const absl::Status in_tf = Assemble(plan);
+    absl::Status in_tf = Assemble(plan);
     if (in_tf.ok()) return plan;
     if (!absl::IsNotFound(in_tf) || !plan.odom_topic.empty() ||
         !names_.required.odom_frame.empty()) {
@@ -234,7 +234,7 @@ absl::StatusOr<BagPlan> SurveyBag(const std::filesystem::path& path,
   BagMessage message;
   for (int tries = 0;;) {
     FLEETLOC_ASSIGN_OR_RETURN(const bool more, bag->Next(message));
-    if (more && !(survey.Add(message) && ++tries <= kMaxTries)) continue;
+    if (more && (!survey.Add(message) || ++tries > kMaxTries)) continue;
     absl::StatusOr<BagPlan> plan = survey.Plan();
     if (plan.ok()) return plan;
     if (more && absl::IsNotFound(plan.status())) continue;

@@ -56,7 +56,7 @@ absl::StatusOr<std::vector<StampedPose>> ReadTum(const std::filesystem::path& pa
   }
   if (lines.cut_off()) return lines.Error("the compressed file is cut off");
   if (poses.empty()) return FileError(path, "holds no poses");
-  std::ranges::stable_sort(poses, {}, &StampedPose::stamp_s);
+  std::ranges::sort(poses, {}, &StampedPose::stamp_s);
   return poses;
 }
 

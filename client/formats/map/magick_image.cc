@@ -76,8 +76,8 @@ absl::StatusOr<GreyImage> DecodeWithMagick(absl::string_view file) {
     return Damaged(exception);
   }
   FLEETLOC_RETURN_IF_ERROR(CheckImageSize(source->columns, source->rows));
-  if (!IsRGBCompatibleColorspace(source->colorspace))
-    TransformColorspace(source.get(), RGBColorspace);
+  const bool is_rgb_or_grey = IsRGBCompatibleColorspace(source->colorspace);
+  if (!is_rgb_or_grey) TransformColorspace(source.get(), RGBColorspace);
 
   GreyImage image{.width = static_cast<uint32_t>(source->columns),
                   .height = static_cast<uint32_t>(source->rows)};
