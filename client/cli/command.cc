@@ -35,7 +35,8 @@ std::string UsageError(const CLI::App* app, const CLI::Error& error) {
 // The server and the SDK know no flags.
 const char* Advice(const absl::Status& status) {
   if (absl::IsUnauthenticated(status)) return "\nGive a token by --token-file or $FLEETLOC_TOKEN.";
-  if (absl::IsUnavailable(status) && absl::StrContains(status.message(), "Socket closed")) {
+  const auto says = [&](const char* text) { return absl::StrContains(status.message(), text); };
+  if (says("failed to connect") && (says("closed") || says("reset") || says("Broken pipe"))) {
     return "\nIf the server has credentials, give its certificate by --ca-file.";
   }
   return "";

@@ -44,7 +44,8 @@ void Drive(Driver& driver, const Track& track, const Config& config, Clock::time
   v1::UpdateRequest update;
   for (size_t tick = 0; tick < ticks && !stop.stop_requested(); ++tick) {
     const double stamp_s = tick / config.rate_hz + driver.delay_s;
-    if (SecondsSince(start) > stamp_s + 1 / config.rate_hz && tick + 1 < ticks) {
+    // The first scan is never skipped, because the prior belongs to it.
+    if (tick > 0 && tick + 1 < ticks && SecondsSince(start) > stamp_s + 1 / config.rate_hz) {
       result.skipped += !driver.searches;
       continue;
     }
