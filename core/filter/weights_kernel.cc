@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "core/filter/weights.h"
 
@@ -41,7 +42,7 @@ WeightSummary NormalizeWeights(Particles& particles) {
   Floats highest = Splat(-INFINITY);
   for (size_t i = 0; i < count; i += kLanes) highest = hn::Max(highest, Fetch(log_weights + i));
   highest = hn::MaxOfLanes(kF32, highest);
-  if (!std::isfinite(hn::GetLane(highest))) {
+  if (!(std::abs(hn::GetLane(highest)) < std::numeric_limits<float>::max())) {
     particles.Resize(count);
     return {.log_evidence = -HUGE_VAL, .effective_sample_size = static_cast<double>(count)};
   }

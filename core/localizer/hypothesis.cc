@@ -26,7 +26,9 @@ constexpr double kLurchRad = 0.1;
 constexpr double kStrayM = 0.3;
 constexpr double kStrayRad = 0.15;
 
+// The distance over which a hypothesis learns how the map fits.
 constexpr double kTypicalOverM = 3;
+constexpr double kDeepestWallM = 0.05;
 
 Injection InjectionFor(const UpdateInput& input) {
   switch (input.filter.options.recovery().method()) {
@@ -87,15 +89,17 @@ bool RunFilter(Hypothesis& hypothesis, const UpdateInput& input, const Random& r
 
 void AdoptRefined(Hypothesis& hypothesis, const UpdateInput& input, const GaussianPose& predicted,
                   bool first_scan, const Random& random) {
-  const auto [refined, fit] = Refine(hypothesis, input, predicted);
+  const auto [refined, fit, wall_depth_change_m] = Refine(hypothesis, input, predicted);
   const bool parked = hypothesis.still_updates > kUpdatesToSettle &&
                       Within(refined.mean, predicted.mean, kPushedM, kPushedRad);
   hypothesis.map_from_base = parked ? predicted : refined;
   hypothesis.fit = fit;
-  hypothesis.typical_misfit =
-      std::lerp(hypothesis.typical_misfit, fit.misfit,
-                parked ? 0 : std::min(1.0, input.movement.Extent() / kTypicalOverM));
-  hypothesis.lurched =
+  const double renewed = parked ? 0 : std::min(1.0, input.movement.Extent() / kTypicalOverM);
+  hypothesis.typical_misfit = std::lerp(hypothesis.typical_misfit, fit.misfit, renewed);
+  if (input.map.drawn()) {
+    hypothesis.wall_depth_m = std::clamp(hypothesis.wall_depth_m + renewed * wall_depth_change_m, -kDeepestWallM, kDeepestWallM);
+  }
+hypothesis.lurched =
       !Within(refined.mean, predicted.mean, kLurchM + 2 * LargestSigma(predicted.covariance),
               kLurchRad + 2 * std::sqrt(predicted.covariance.yaw_yaw));
 

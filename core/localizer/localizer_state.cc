@@ -44,7 +44,7 @@ void Visit(auto& io, Is<ParticleFilter::State> auto& v) {
 }
 void Visit(auto& io, Is<Hypothesis> auto& v) {
   io(v.map_from_base, v.unapplied, v.unweighed, v.weighed_before, v.still_updates, v.fit,
-     v.typical_misfit, v.explained_sightings, v.past_log_weight);
+     v.typical_misfit, v.wall_depth_m, v.explained_sightings, v.past_log_weight);
 }
 void Visit(auto& io, Is<LocalizerState> auto& v) {
   io(v.odometer.stamp_s, v.odometer.velocity, v.odometer.coasted_s, v.region, v.contest.established,

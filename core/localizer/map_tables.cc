@@ -51,7 +51,8 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
   }
   free_space_.emplace(*grid);
   grid_ = &*grid;
-  const std::optional<OccupancyGrid> hollowed = Hollowed(*grid);
+  drawn_ = IsDrawn(*grid);
+  const std::optional<OccupancyGrid> hollowed = Hollowed(*grid, drawn_);
   walls_.emplace(hollowed ? *hollowed : *grid, executor);
   search_grid_.emplace(*walls_, executor);
   // Now, so that a robot with default options changes floors without waiting for it.

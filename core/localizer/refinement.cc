@@ -17,23 +17,23 @@ constexpr double kParticlesCost = 2;
 constexpr double kPriorWeight = 1.5;
 
 struct Attempt {
-  Place place;
-  double cost = 0;
+ Refined refined;
+ double cost = 0;
 };
 
-Attempt AlignFrom(const UpdateInput& input, const GaussianPose& prior, const Pose& start) {
+Attempt AlignFrom(const UpdateInput& input, double wall_depth_m, const GaussianPose& prior, const Pose& start) {
   const DistanceField& walls = input.map.walls();
-  const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start);
+  const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start, wall_depth_m);
   const Fit fit = FitScan(walls, input.measurements.distinct_beams(), aligned.map_from_base.mean,
                           AlignedTolerance(walls));
   return {
-      {aligned.map_from_base, fit},
+      {aligned.map_from_base, fit, aligned.wall_depth_change_m},
       kPriorWeight * aligned.prior_cost + Evidence(fit) * MisfitInCrowd(fit, input.crowd_share)};
 }
 
 }  // namespace
 
-Place Refine(const Hypothesis& hypothesis, const UpdateInput& input,
+Refined Refine(const Hypothesis& hypothesis, const UpdateInput& input,
              const GaussianPose& predicted) {
   const GaussianPose particles = hypothesis.filter.estimate();
   // The particles may know more: of other sensors, or of other places if there are no rivals.
@@ -46,15 +46,15 @@ Place Refine(const Hypothesis& hypothesis, const UpdateInput& input,
                                              : Covariance::FromSigmas(Movement::kUnknownSigmaM,
                                                                       Movement::kUnknownSigmaRad));
 
-  Attempt best = AlignFrom(input, prior, prior.mean);
+  Attempt best = AlignFrom(input, hypothesis.wall_depth_m, prior, prior.mean);
   const auto consider = [&](const Pose& prior_mean, const Pose& start, double extra_cost) {
-    if (Within(start, best.place.map_from_base.mean, kSameBasinM, kSameBasinRad)) return;
-    Attempt other = AlignFrom(input, {prior_mean, prior.covariance}, start);
+    if (Within(start, best.refined.map_from_base.mean, kSameBasinM, kSameBasinRad)) return;
+    Attempt other = AlignFrom(input, hypothesis.wall_depth_m, {prior_mean, prior.covariance}, start);
     other.cost += extra_cost;
     if (other.cost < best.cost) best = other;
   };
   if (hypothesis.filter_updated) consider(prior.mean, particles.mean, kParticlesCost);
-  if (best.place.fit.misfit > hypothesis.fit.misfit + kWorsened) {
+  if (best.refined.fit.misfit > hypothesis.fit.misfit + kWorsened) {
     // The wheels spun in place, or the robot rolled the other way.
     const Pose& last = hypothesis.map_from_base.mean;
     const Pose& moved = input.movement.moved;
@@ -62,7 +62,7 @@ Place Refine(const Hypothesis& hypothesis, const UpdateInput& input,
       consider(start, start, kFailureCost);
     }
   }
-  return best.place;
+  return best.refined;
 }
 
 }  // namespace fleetloc

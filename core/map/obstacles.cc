@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <utility>
+
 namespace fleetloc {
 namespace {
 
@@ -52,11 +54,11 @@ void ForEachOccupied(const OccupancyGrid& grid, const Visit& visit) {
   }
 }
 
-bool IsBuried(const OccupancyGrid& grid, const CellPosition& cell) {
+bool IsBuried(const OccupancyGrid& grid, const CellPosition& cell, int depth) {
   const auto occupied = [&](int right, int up) {
     return grid.At(cell.column + right, cell.row + up) == Cell::kOccupied;
   };
-  const int depth = std::max(4.0, kThickestWallM / grid.layout.resolution_m);
+  
   bool deep = false;
   for (const int right : {-1, 1}) {
     for (const int up : {-1, 1}) {
@@ -80,10 +82,28 @@ std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid) {
   return specks;
 }
 
-std::optional<OccupancyGrid> Hollowed(const OccupancyGrid& grid) {
+bool IsDrawn(const OccupancyGrid& grid) {
+  // Mapping runs leave 2 or 3 in a hundred, and rasterized lines fewer than 1 in a thousand.
+  constexpr double kMostNotchesPerFace = 0.004;
+  size_t faces = 0;
+  size_t notches = 0;
+  ForEachOccupied(grid, [&](const CellPosition& cell) {
+    const auto at = [&](int right, int up) { return grid.At(cell.column + right, cell.row + up); };
+    for (const auto& [right, up] : {std::pair{1, 0}, {-1, 0}, {0, 1}, {0, -1}}) {
+      if (at(right, up) == Cell::kOccupied) continue;
+      ++faces;
+      notches += at(right + up, up + right) == Cell::kOccupied && at(right - up, up - right) == Cell::kOccupied &&
+                 at(2 * right, 2 * up) == Cell::kFree;
+    }
+  });
+  return notches < kMostNotchesPerFace * faces;
+}
+
+std::optional<OccupancyGrid> Hollowed(const OccupancyGrid& grid, bool drawn) {
+  const int depth = drawn ? 1 : std::max(4.0, kThickestWallM / grid.layout.resolution_m);
   std::optional<OccupancyGrid> hollowed;
   ForEachOccupied(grid, [&](const CellPosition& cell) {
-    if (!IsBuried(grid, cell)) return;
+    if (!IsBuried(grid, cell, depth)) return;
     if (!hollowed) hollowed = grid;
     hollowed->cells[grid.layout.Index(cell.column, cell.row)] = Cell::kUnknown;
   });

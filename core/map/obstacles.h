@@ -15,9 +15,13 @@ struct CellPosition {
 // The cells of the obstacles that are under half a metre across. Linear in the cell count.
 std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid);
 
-// The grid with the inside of its solid blocks unknown, as a mapping run would leave it, or nothing
-// if it has none. An end point inside a block then has a surface to be drawn back to. Walls under
-// 0.3 m stay whole: a mapping run draws those that thick, with the true surface inside.
-std::optional<OccupancyGrid> Hollowed(const OccupancyGrid& grid);
+// Whether the walls are as smooth as those of a drawing, and not ragged like those of a mapping
+// run. A drawn wall's surface is at its edge; a mapped one's lies somewhere inside its cells.
+bool IsDrawn(const OccupancyGrid& grid);
+
+// The grid with the inside of its solid blocks unknown, or nothing if it has none. An end point
+// inside a block then has a surface to be drawn back to. Unless the grid is `drawn`, walls under
+// 0.3 m stay whole.
+std::optional<OccupancyGrid> Hollowed(const OccupancyGrid& grid, bool drawn);
 
 }  // namespace fleetloc

@@ -47,9 +47,7 @@ constexpr double kUnmappedThingM = 0.3;
 class Descent {
  public:
   Descent(const DistanceField& walls, const WeightedPoints& points, double scan_weight,
-          const GaussianPose& prior)
-      : walls_(walls),
-        points_(points),
+          const GaussianPose& prior, double wall_depth_m) : walls_(walls), points_(points), wall_depth_m_(wall_depth_m),
         unit_m_(std::max(walls.layout().resolution_m, kFinestUnitM)),
         gain_(kIndependentPoints / std::max<double>(scan_weight, kIndependentPoints) /
               std::pow(kPointSigmaUnits * unit_m_, 2)),
@@ -63,7 +61,7 @@ class Descent {
       pose = Descend(pose, kScaleUnits * unit_m_);
     }
     return {{pose, ToCovariance(covariance_)},
-            (kPriorFreedom + 3) / 2 * std::log1p(PriorDistanceSq(pose) / kPriorFreedom)};
+            (kPriorFreedom + 3) / 2 * std::log1p(PriorDistanceSq(pose) / kPriorFreedom), -scan_.overshoot_m};
   }
 
  private:
@@ -87,7 +85,7 @@ class Descent {
     const Matrix3d map_from_grid = Rotation(walls_.layout().map_from_grid.yaw_rad);
     const Matrix3d used = trusted_ * map_from_grid;
     for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-      scan_ = EvaluateAlignment(walls_, points_, pose, scale_m);
+      scan_ = EvaluateAlignment(walls_, points_, pose, wall_depth_m_, scale_m);
       const Matrix3d prior = PriorInformationAt(pose);
       covariance_ = (gain_ * used * ToMatrix(scan_.hessian) * used.transpose() + prior).inverse();
       const Vector3d step = -covariance_ * (gain_ * used * Vector3d(scan_.gradient) +
@@ -118,7 +116,7 @@ class Descent {
     for (const double probe_m : {kProbeUnits * unit_m_, -kProbeUnits * unit_m_}) {
       least_cost =
           std::min(least_cost,
-                   EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), scale_m).cost);
+                   EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), wall_depth_m_, scale_m).cost);
     }
     const double lost_points =
         (least_cost - scan_.cost) / (scale_m * scale_m / 2) - kProbeNoisePoints;
@@ -129,6 +127,7 @@ class Descent {
 
   const DistanceField& walls_;
   const WeightedPoints& points_;
+  const double wall_depth_m_;
   const double unit_m_;
   const double gain_;
   const Pose prior_mean_;
@@ -143,9 +142,9 @@ class Descent {
 }  // namespace
 
 Alignment Aligner::Align(const DistanceField& walls, const WeightedPoints& points,
-                         const GaussianPose& prior, const Pose& start) {
+                         const GaussianPose& prior, const Pose& start, double wall_depth_m) {
   const WeightedPoints mapped = WithoutUnmappedThings(walls, points, {start, prior.covariance});
-  return Descent(walls, mapped, std::reduce(points.weights.begin(), points.weights.end()), prior)
+  return Descent(walls, mapped, std::reduce(points.weights.begin(), points.weights.end()), prior, wall_depth_m)
       .From(start);
 }
 

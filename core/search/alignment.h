@@ -12,6 +12,8 @@ struct Alignment {
   GaussianPose map_from_base;
   // How unlikely the prior makes this pose, as a negative log-density; 0 at the prior's mean.
   double prior_cost = 0;
+  // What this scan would add to the wall depth.
+  double wall_depth_change_m = 0;
 };
 
 // Finds the pose at which a scan lies best on the map, finer than a cell. Reuse one to spare the
@@ -21,8 +23,10 @@ class Aligner {
   // Goes from `start` to the nearest best fit of scan and prior. The prior has heavy tails, so a
   // clear scan overrules a slip. In a direction that the scan does not fix, such as along a bare
   // corridor, the prior's mean and variance stay.
+  //
+  // `wall_depth_m` is how far behind their surfaces the map draws its walls.
   Alignment Align(const DistanceField& walls, const WeightedPoints& points,
-                  const GaussianPose& prior, const Pose& start);
+                  const GaussianPose& prior, const Pose& start, double wall_depth_m = 0);
 
  private:
   WeightedPoints WithoutUnmappedThings(const DistanceField& walls, const WeightedPoints& points,

@@ -12,13 +12,15 @@ struct AlignmentCost {
   double gradient[3] = {};
   // Symmetric, so it is held like a covariance.
   Covariance hessian;
+  // How far the points lie behind their walls on average, with the wall depth added.
+  double overshoot_m = 0;
 };
 
 // Each point costs its weight times half its squared distance from a wall, interpolated between
 // cells. The cost levels off at half of `scale_m` squared (Geman-McClure), so that points on
-// unmapped things do not pull.
+// unmapped things do not pull. The map is taken to draw walls `wall_depth_m` behind their surface.
 AlignmentCost EvaluateAlignment(const DistanceField& walls, const WeightedPoints& points,
-                                const Pose& map_from_base, double scale_m);
+                                const Pose& map_from_base, double wall_depth_m, double scale_m);
 
 // Writes a point's weight if it lies in free space and further from every wall than `constant_m`
 // plus `per_m` of its range, and else zero.

@@ -79,11 +79,13 @@ HWY_INLINE Bowl BowlAt(const DistanceField& walls, Floats column, Floats row) {
 }
 
 AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
-                       const Pose& map_from_base, double scale_m) {
+                       const Pose& map_from_base, double wall_depth_m, double scale_m) {
   const double cell_m = walls.layout().resolution_m;
   const CellPoses pose = SplatPose(walls, map_from_base);
   const Floats per_scale_sq = Splat(cell_m * cell_m / (scale_m * scale_m));
+  const Floats depth = Splat(wall_depth_m / cell_m);
   const Floats zero = Splat(0);
+  Floats overshoot = zero;
   Floats cost = zero, x = zero, y = zero, yaw = zero;
   Floats xx = zero, xy = zero, x_yaw = zero, yy = zero, y_yaw = zero, yaw_yaw = zero;
   for (size_t i = 0; i < points.weights.size(); i += kLanes) {
@@ -91,19 +93,35 @@ AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
     if (hn::AllTrue(kF32, weight == zero)) continue;
     const Floats column = pose.Column(Fetch(&points.x_m[i]), Fetch(&points.y_m[i]));
     const Floats row = pose.Row(Fetch(&points.x_m[i]), Fetch(&points.y_m[i]));
-    const Bowl bowl = BowlAt(walls, column, row);
+    Bowl bowl = BowlAt(walls, column, row);
+    const Floats ray_x = column - pose.x;
+    const Floats ray_y = row - pose.y;
+
+    // The wall's normal, pointing into it; zero inside a thick wall, which has none.
+    Floats inward_x = bowl.xx * ray_x + bowl.xy * ray_y;
+    Floats inward_y = bowl.xy * ray_x + bowl.yy * ray_y;
+    const Floats to_unit = (bowl.xx + bowl.yy) / hn::Max(bowl.xx + bowl.yy, Splat(1)) /
+                           hn::Sqrt(inward_x * inward_x + inward_y * inward_y + Splat(1));
+    inward_x *= to_unit;
+    inward_y *= to_unit;
+    const Floats before_sq = bowl.x * bowl.x + bowl.y * bowl.y;
+    bowl.x += depth * inward_x;
+    bowl.y += depth * inward_y;
+    bowl.miss_sq += bowl.x * bowl.x + bowl.y * bowl.y - before_sq;
+
 
     const Floats damping = Splat(1) / hn::MulAdd(bowl.miss_sq, per_scale_sq, Splat(1));
     const Floats pull = weight * damping * damping;
     // How the point moves as the pose turns.
-    const Floats swing_x = pose.y - row;
-    const Floats swing_y = column - pose.x;
+    const Floats swing_x = hn::Neg(ray_y);
+    const Floats swing_y = ray_x;
     const Floats turned_x = pull * (bowl.xx * swing_x + bowl.xy * swing_y);
     const Floats turned_y = pull * (bowl.xy * swing_x + bowl.yy * swing_y);
     cost += weight * damping * bowl.miss_sq;
     x += pull * bowl.x;
     y += pull * bowl.y;
     yaw += pull * (bowl.x * swing_x + bowl.y * swing_y);
+    overshoot += pull * (bowl.x * inward_x + bowl.y * inward_y);
     xx += pull * bowl.xx;
     xy += pull * bowl.xy;
     yy += pull * bowl.yy;
@@ -115,7 +133,8 @@ AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
   return {.cost = Total(cost) * area / 2,
           .gradient = {Total(x) * cell_m, Total(y) * cell_m, Total(yaw) * area},
           .hessian = {Total(xx), Total(xy), Total(x_yaw) * cell_m, Total(yy), Total(y_yaw) * cell_m,
-                      Total(yaw_yaw) * area}};
+                      Total(yaw_yaw) * area},
+ .overshoot_m = Total(overshoot) * cell_m / (Total(xx + yy) + 1)};
 }
 
 void MarkInOpen(const DistanceField& walls, const WeightedPoints& points, const Pose& map_from_base,
@@ -148,8 +167,8 @@ HWY_EXPORT(Evaluate);
 HWY_EXPORT(MarkInOpen);
 
 AlignmentCost EvaluateAlignment(const DistanceField& walls, const WeightedPoints& points,
-                                const Pose& map_from_base, double scale_m) {
-  return HWY_DYNAMIC_DISPATCH(Evaluate)(walls, points, map_from_base, scale_m);
+                                const Pose& map_from_base, double wall_depth_m, double scale_m) {
+  return HWY_DYNAMIC_DISPATCH(Evaluate)(walls, points, map_from_base, wall_depth_m, scale_m);
 }
 
 void MarkPointsInOpen(const DistanceField& walls, const WeightedPoints& points,

@@ -77,14 +77,26 @@ TEST(PrecisionTest, EllipseStretchesAlongAFeaturelessCorridor) {
   EXPECT_GE(covered, 0.9 * updates);
 }
 
-TEST(PrecisionTest, SolidBlocksAreAsGoodAsOutlines) {
+// A lidar that looks only ahead has no wall behind it to cancel an error in the one in front.
+TEST(PrecisionTest, SolidWallsAreAsGoodAsOutlinesHoweverTheyWereRasterized) {
   const sim::World world = sim::Office();
-  MapLayers layers = sim::GridMapOf(world, 0.05, 0.07);
-  std::ranges::replace(layers.grid->cells, Cell::kUnknown, Cell::kOccupied);
-  Trial trial(world, PreparedMap::Create(std::move(layers)).value(), sim::PoseOnTour(world, 0), 1);
-  std::vector<double> errors_m;
-  trial.Tour(60, [&] { errors_m.push_back(trial.error_m()); });
-  EXPECT_LE(Median(errors_m), 0.01);
+  const IndexedFloorPlan walls(sim::WallsOf(world));
+  for (const bool by_centre : {false, true}) {
+    SCOPED_TRACE(by_centre);
+    MapLayers layers = sim::GridMapOf(world, 0.05, 0.07);
+    OccupancyGrid& grid = *layers.grid;
+    for (int row = 0; row < grid.layout.height; ++row) {
+      for (int column = 0; column < grid.layout.width; ++column) {
+        const bool free = by_centre ? walls.IsFree(grid.layout.CellCentre(column, row)) : grid.At(column, row) == Cell::kFree;
+        grid.cells[grid.layout.Index(column, row)] = free ? Cell::kFree : Cell::kOccupied;
+      }
+    }
+    Trial trial(world, PreparedMap::Create(std::move(layers)).value(), sim::PoseOnTour(world, 0), 1,
+                {.robot = {.lidars = {{.beams = 180, .field_of_view_rad = std::numbers::pi}}}});
+    std::vector<double> errors_m;
+    trial.Tour(60, [&] { errors_m.push_back(trial.error_m()); });
+    EXPECT_LE(Median(errors_m), 0.01);
+  }
 }
 
 TEST(PrecisionTest, ParkedRobotNeitherDriftsNorGrowsCertain) {
