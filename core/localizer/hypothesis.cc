@@ -96,10 +96,11 @@ void AdoptRefined(Hypothesis& hypothesis, const UpdateInput& input, const Gaussi
   hypothesis.fit = fit;
   const double renewed = parked ? 0 : std::min(1.0, input.movement.Extent() / kTypicalOverM);
   hypothesis.typical_misfit = std::lerp(hypothesis.typical_misfit, fit.misfit, renewed);
-  if (input.map.drawn()) {
-    hypothesis.wall_depth_m = std::clamp(hypothesis.wall_depth_m + renewed * wall_depth_change_m, -kDeepestWallM, kDeepestWallM);
+  if (input.map.walls().drawn()) {
+    hypothesis.wall_depth_m = std::clamp(hypothesis.wall_depth_m + renewed * wall_depth_change_m,
+                                         -kDeepestWallM, kDeepestWallM);
   }
-hypothesis.lurched =
+  hypothesis.lurched =
       !Within(refined.mean, predicted.mean, kLurchM + 2 * LargestSigma(predicted.covariance),
               kLurchRad + 2 * std::sqrt(predicted.covariance.yaw_yaw));
 

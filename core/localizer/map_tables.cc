@@ -51,9 +51,9 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
   }
   free_space_.emplace(*grid);
   grid_ = &*grid;
-  drawn_ = IsDrawn(*grid);
-  const std::optional<OccupancyGrid> hollowed = Hollowed(*grid, drawn_);
-  walls_.emplace(hollowed ? *hollowed : *grid, executor);
+  const bool drawn = IsDrawn(*grid);
+  const std::optional<OccupancyGrid> hollowed = Hollowed(*grid, drawn);
+  walls_.emplace(hollowed ? *hollowed : *grid, executor, drawn);
   search_grid_.emplace(*walls_, executor);
   // Now, so that a robot with default options changes floors without waiting for it.
   FieldFor(EndPointDensity::From(v1::ScanOptions::default_instance()), executor);

@@ -32,8 +32,7 @@ class MapTables {
   // Whether the map has a grid or a floor plan, which the calls below need.
   bool has_walls() const { return walls_.has_value(); }
   const DistanceField& walls() const { return *walls_; }
-  // See IsDrawn.
-  bool drawn() const { return drawn_; }
+
   bool IsInWall(const Point& in_map) const;
   const SearchGrid& search_grid() const { return *search_grid_; }
 
@@ -51,7 +50,7 @@ class MapTables {
   std::optional<OccupancyGrid> raster_;
   // That, or the map's own grid.
   const OccupancyGrid* grid_ = nullptr;
-  bool drawn_ = false;
+
   std::optional<FreeSpace> free_space_;
   std::optional<DistanceField> walls_;
   std::optional<SearchGrid> search_grid_;

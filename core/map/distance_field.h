@@ -28,9 +28,12 @@ class DistanceField {
   static constexpr int kEntryLimit = (kMaxDistanceCells * kMaxDistanceCells + 1) * 2;
 
   // Linear in the cell count; keeps no reference to `grid`.
-  explicit DistanceField(const OccupancyGrid& grid, const Executor& executor = SerialExecutor());
+  explicit DistanceField(const OccupancyGrid& grid, const Executor& executor = SerialExecutor(),
+                         bool drawn = false);
 
   const GridLayout& layout() const { return layout_; }
+  // Whether the grid came from a drawing; see IsDrawn.
+  bool drawn() const { return drawn_; }
   const uint16_t* entries() const { return entries_.get(); }
 
   // `map_from_pose` in this field's frame, with its position in cells.
@@ -54,6 +57,7 @@ class DistanceField {
 
  private:
   GridLayout layout_;
+  bool drawn_;
   Pose grid_from_map_;
   std::unique_ptr<uint16_t[]> entries_;
 };

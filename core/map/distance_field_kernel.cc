@@ -115,8 +115,8 @@ namespace fleetloc {
 
 HWY_EXPORT(TransformRows);
 
-DistanceField::DistanceField(const OccupancyGrid& grid, const Executor& executor)
-    : layout_(grid.layout) {
+DistanceField::DistanceField(const OccupancyGrid& grid, const Executor& executor, bool drawn)
+    : layout_(grid.layout), drawn_(drawn) {
   const double margin_m = kMarginCells * layout_.resolution_m;
   layout_.width += 2 * kMarginCells;
   layout_.height += 2 * kMarginCells;

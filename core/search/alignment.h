@@ -24,7 +24,7 @@ class Aligner {
   // clear scan overrules a slip. In a direction that the scan does not fix, such as along a bare
   // corridor, the prior's mean and variance stay.
   //
-  // `wall_depth_m` is how far behind their surfaces the map draws its walls.
+  // `wall_depth_m` is how far behind their surfaces a drawn map has its walls.
   Alignment Align(const DistanceField& walls, const WeightedPoints& points,
                   const GaussianPose& prior, const Pose& start, double wall_depth_m = 0);
 

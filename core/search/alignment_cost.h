@@ -18,7 +18,8 @@ struct AlignmentCost {
 
 // Each point costs its weight times half its squared distance from a wall, interpolated between
 // cells. The cost levels off at half of `scale_m` squared (Geman-McClure), so that points on
-// unmapped things do not pull. The map is taken to draw walls `wall_depth_m` behind their surface.
+// unmapped things do not pull. A drawn map is taken to have its walls `wall_depth_m` behind their
+// surface.
 AlignmentCost EvaluateAlignment(const DistanceField& walls, const WeightedPoints& points,
                                 const Pose& map_from_base, double wall_depth_m, double scale_m);
 

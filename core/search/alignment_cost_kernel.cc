@@ -11,6 +11,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace fleetloc::HWY_NAMESPACE {
 
+// The squared distance of a point that no wall should pull.
+constexpr double kNoWallSq = 1e12;
+
 struct Quadratic {
   Floats value, slope, curvature;
 };
@@ -74,8 +77,33 @@ HWY_INLINE Bowl BowlAt(const DistanceField& walls, Floats column, Floats row) {
   // The rim's entries are no distances, and off the map there are none.
   const auto inside = hn::And(hn::And(column > Splat(2), column < Splat(width - 2)),
                               hn::And(row > Splat(2), row < Splat(walls.layout().height - 2)));
-  bowl.miss_sq = hn::IfThenElse(inside, bowl.miss_sq, Splat(1e12));
+  bowl.miss_sq = hn::IfThenElse(inside, bowl.miss_sq, Splat(kNoWallSq));
   return bowl;
+}
+
+struct Normal {
+  Floats x, y;
+};
+
+// Into the wall, as seen along the ray. Zero inside a thick wall, which has no normal.
+HWY_INLINE Normal InwardNormal(const Bowl& bowl, Floats ray_x, Floats ray_y) {
+  const Floats x = bowl.xx * ray_x + bowl.xy * ray_y;
+  const Floats y = bowl.xy * ray_x + bowl.yy * ray_y;
+  const Floats to_unit = hn::Min(bowl.xx + bowl.yy, Splat(1)) / hn::Sqrt(x * x + y * y + Splat(1));
+  return {x * to_unit, y * to_unit};
+}
+
+// Whether the wall at this place has unknown space on the lidar's side. Then it is the back of a
+// hollow wall, which would hold the pose one wall's thickness off.
+HWY_INLINE auto FacesUnknown(const DistanceField& walls, Floats column, Floats row,
+                             const Normal& inward) {
+  const Floats before = Splat(1.5);
+  const Ints index = CellIndex(walls.layout().width, walls.layout().height,
+                               column - before * inward.x, row - before * inward.y);
+  const Ints entry = hn::And(GatherWords(walls.entries(), index + index), hn::Set(kI32, 0xFFFF));
+  return hn::RebindMask(kF32,
+                        hn::And(hn::TestBit(entry, hn::Set(kI32, DistanceField::kUnknownFlag)),
+                                entry > hn::Set(kI32, DistanceField::kSpeckEntry)));
 }
 
 AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
@@ -97,18 +125,17 @@ AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
     const Floats ray_x = column - pose.x;
     const Floats ray_y = row - pose.y;
 
-    // The wall's normal, pointing into it; zero inside a thick wall, which has none.
-    Floats inward_x = bowl.xx * ray_x + bowl.xy * ray_y;
-    Floats inward_y = bowl.xy * ray_x + bowl.yy * ray_y;
-    const Floats to_unit = (bowl.xx + bowl.yy) / hn::Max(bowl.xx + bowl.yy, Splat(1)) /
-                           hn::Sqrt(inward_x * inward_x + inward_y * inward_y + Splat(1));
-    inward_x *= to_unit;
-    inward_y *= to_unit;
-    const Floats before_sq = bowl.x * bowl.x + bowl.y * bowl.y;
-    bowl.x += depth * inward_x;
-    bowl.y += depth * inward_y;
-    bowl.miss_sq += bowl.x * bowl.x + bowl.y * bowl.y - before_sq;
-
+    Floats behind = zero;
+    if (walls.drawn()) {
+      const Normal inward = InwardNormal(bowl, ray_x, ray_y);
+      const auto hidden = FacesUnknown(walls, column - bowl.x, row - bowl.y, inward);
+      const Floats before_sq = bowl.x * bowl.x + bowl.y * bowl.y;
+      bowl.x += depth * inward.x;
+      bowl.y += depth * inward.y;
+      bowl.miss_sq = hn::IfThenElse(hidden, Splat(kNoWallSq),
+                                    bowl.miss_sq + bowl.x * bowl.x + bowl.y * bowl.y - before_sq);
+      behind = bowl.x * inward.x + bowl.y * inward.y;
+    }
 
     const Floats damping = Splat(1) / hn::MulAdd(bowl.miss_sq, per_scale_sq, Splat(1));
     const Floats pull = weight * damping * damping;
@@ -121,7 +148,7 @@ AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
     x += pull * bowl.x;
     y += pull * bowl.y;
     yaw += pull * (bowl.x * swing_x + bowl.y * swing_y);
-    overshoot += pull * (bowl.x * inward_x + bowl.y * inward_y);
+    overshoot += pull * behind;
     xx += pull * bowl.xx;
     xy += pull * bowl.xy;
     yy += pull * bowl.yy;
@@ -134,7 +161,7 @@ AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
           .gradient = {Total(x) * cell_m, Total(y) * cell_m, Total(yaw) * area},
           .hessian = {Total(xx), Total(xy), Total(x_yaw) * cell_m, Total(yy), Total(y_yaw) * cell_m,
                       Total(yaw_yaw) * area},
- .overshoot_m = Total(overshoot) * cell_m / (Total(xx + yy) + 1)};
+          .overshoot_m = Total(overshoot) * cell_m / (Total(xx + yy) + 1)};
 }
 
 void MarkInOpen(const DistanceField& walls, const WeightedPoints& points, const Pose& map_from_base,

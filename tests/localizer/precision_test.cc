@@ -81,13 +81,15 @@ TEST(PrecisionTest, EllipseStretchesAlongAFeaturelessCorridor) {
 TEST(PrecisionTest, SolidWallsAreAsGoodAsOutlinesHoweverTheyWereRasterized) {
   const sim::World world = sim::Office();
   const IndexedFloorPlan walls(sim::WallsOf(world));
-  for (const bool by_centre : {false, true}) {
-    SCOPED_TRACE(by_centre);
-    MapLayers layers = sim::GridMapOf(world, 0.05, 0.07);
+  for (const auto& [by_centre, grid_yaw_rad] :
+       {std::pair{false, 0.07}, {true, 0.07}, {false, 0.0}}) {
+    SCOPED_TRACE(testing::Message() << by_centre << " " << grid_yaw_rad);
+    MapLayers layers = sim::GridMapOf(world, 0.05, grid_yaw_rad);
     OccupancyGrid& grid = *layers.grid;
     for (int row = 0; row < grid.layout.height; ++row) {
       for (int column = 0; column < grid.layout.width; ++column) {
-        const bool free = by_centre ? walls.IsFree(grid.layout.CellCentre(column, row)) : grid.At(column, row) == Cell::kFree;
+        const bool free = by_centre ? walls.IsFree(grid.layout.CellCentre(column, row))
+                                    : grid.At(column, row) == Cell::kFree;
         grid.cells[grid.layout.Index(column, row)] = free ? Cell::kFree : Cell::kOccupied;
       }
     }
@@ -95,7 +97,9 @@ TEST(PrecisionTest, SolidWallsAreAsGoodAsOutlinesHoweverTheyWereRasterized) {
                 {.robot = {.lidars = {{.beams = 180, .field_of_view_rad = std::numbers::pi}}}});
     std::vector<double> errors_m;
     trial.Tour(60, [&] { errors_m.push_back(trial.error_m()); });
-    EXPECT_LE(Median(errors_m), 0.01);
+    // A wall that runs along the cells is drawn up to half a cell off over its whole length.
+    EXPECT_LE(Median(errors_m), grid_yaw_rad == 0 ? 0.025 : 0.01);
+    EXPECT_LE(std::ranges::max(errors_m), 0.1);
   }
 }
 
