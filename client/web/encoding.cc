@@ -13,7 +13,7 @@ namespace {
 
 uint32_t KindOf(char value) {
   const auto cell = static_cast<Cell>(value);
-  return cell == Cell::kFree ? 1 : cell == Cell::kOccupied ? 2 : 0;
+  return cell == Cell::kFree ? 1 : cell == Cell::kOccupied || cell == Cell::kFaintWall ? 2 : 0;
 }
 
 void AppendRuns(std::string_view row, MapPicture& picture) {

@@ -42,9 +42,11 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
     : landmarks_(layers.landmarks), zones_(layers.zones) {
   if (layers.floor_plan) {
     floor_plan_.emplace(*layers.floor_plan);
-    raster_ = Rasterize(*layers.floor_plan, RasterResolutionM(*layers.floor_plan));
+    own_grid_ = Rasterize(*layers.floor_plan, RasterResolutionM(*layers.floor_plan));
+  } else if (layers.grid) {
+    own_grid_ = WithFaintWalls(*layers.grid);
   }
-  const std::optional<OccupancyGrid>& grid = layers.floor_plan ? raster_ : layers.grid;
+  const std::optional<OccupancyGrid>& grid = own_grid_ ? own_grid_ : layers.grid;
   if (!grid) {
     free_space_.emplace(OpenFieldBounds(layers));
     return;
@@ -86,7 +88,7 @@ size_t MapTables::MemoryBytes() const {
   if (!walls_) return 0;
   const std::scoped_lock lock(fields_mutex_);
   return walls_->layout().cell_count() * (sizeof(uint16_t) + fields_.size()) +
-         search_grid_->MemoryBytes() + (raster_ ? raster_->cells.size() : 0);
+         search_grid_->MemoryBytes() + (own_grid_ ? own_grid_->cells.size() : 0);
 }
 
 }  // namespace fleetloc

@@ -46,9 +46,9 @@ class MapTables {
   LandmarkModel landmarks_;
   ZoneModel zones_;
   std::optional<IndexedFloorPlan> floor_plan_;
-  // The floor plan in cells, for the search, the alignment and the likelihood field.
-  std::optional<OccupancyGrid> raster_;
-  // That, or the map's own grid.
+  // The floor plan in cells, or the grid with its faint walls made solid.
+  std::optional<OccupancyGrid> own_grid_;
+  // That, or the map's grid as it is.
   const OccupancyGrid* grid_ = nullptr;
 
   std::optional<FreeSpace> free_space_;

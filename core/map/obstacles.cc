@@ -58,7 +58,7 @@ bool IsBuried(const OccupancyGrid& grid, const CellPosition& cell, int depth) {
   const auto occupied = [&](int right, int up) {
     return grid.At(cell.column + right, cell.row + up) == Cell::kOccupied;
   };
-  
+
   bool deep = false;
   for (const int right : {-1, 1}) {
     for (const int up : {-1, 1}) {
@@ -82,6 +82,15 @@ std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid) {
   return specks;
 }
 
+std::optional<OccupancyGrid> WithFaintWalls(const OccupancyGrid& grid) {
+  if (std::memchr(grid.cells.data(), static_cast<int>(Cell::kFaintWall), grid.cells.size()) ==
+      nullptr)
+    return std::nullopt;
+  OccupancyGrid mended = grid;
+  std::ranges::replace(mended.cells, Cell::kFaintWall, Cell::kOccupied);
+  return mended;
+}
+
 bool IsDrawn(const OccupancyGrid& grid) {
   // Mapping runs leave 2 or 3 in a hundred, and rasterized lines fewer than 1 in a thousand.
   constexpr double kMostNotchesPerFace = 0.004;
@@ -92,7 +101,8 @@ bool IsDrawn(const OccupancyGrid& grid) {
     for (const auto& [right, up] : {std::pair{1, 0}, {-1, 0}, {0, 1}, {0, -1}}) {
       if (at(right, up) == Cell::kOccupied) continue;
       ++faces;
-      notches += at(right + up, up + right) == Cell::kOccupied && at(right - up, up - right) == Cell::kOccupied &&
+      notches += at(right + up, up + right) == Cell::kOccupied &&
+                 at(right - up, up - right) == Cell::kOccupied &&
                  at(2 * right, 2 * up) == Cell::kFree;
     }
   });

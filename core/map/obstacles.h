@@ -15,6 +15,10 @@ struct CellPosition {
 // The cells of the obstacles that are under half a metre across. Linear in the cell count.
 std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid);
 
+// The grid with its faint walls occupied, or nothing if it has none. They are all that a
+// scaled-down image has left of most walls.
+std::optional<OccupancyGrid> WithFaintWalls(const OccupancyGrid& grid);
+
 // Whether the walls are as smooth as those of a drawing, and not ragged like those of a mapping
 // run. A drawn wall's surface is at its edge; a mapped one's lies somewhere inside its cells.
 bool IsDrawn(const OccupancyGrid& grid);

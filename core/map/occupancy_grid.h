@@ -8,8 +8,9 @@
 
 namespace fleetloc {
 
-// The values are those of nav_msgs/OccupancyGrid. Any other value is unknown too.
-enum class Cell : uint8_t { kFree = 0, kOccupied = 100, kUnknown = 255 };
+// The values are those of nav_msgs/OccupancyGrid. Any other value is unknown too. So is a faint
+// wall, except that scans are matched against it.
+enum class Cell : uint8_t { kFree = 0, kFaintWall = 99, kOccupied = 100, kUnknown = 255 };
 
 // Where a grid lies in the map frame.
 struct GridLayout {

@@ -33,7 +33,7 @@ constexpr double kWeakShare = 0.3;
 constexpr double kProbeUnits = 5;
 // The shares of the points that the probe throws off their walls at which the scan begins to be
 // believed in that direction, and at which it is believed in full.
-constexpr double kFeaturelessShare = 0.015;
+constexpr double kFeaturelessShare = 0.03;
 constexpr double kFeaturedShare = 0.3;
 // Part of one point is lost to noise even in the smallest scan.
 constexpr double kProbeNoisePoints = 0.3;
@@ -47,7 +47,10 @@ constexpr double kUnmappedThingM = 0.3;
 class Descent {
  public:
   Descent(const DistanceField& walls, const WeightedPoints& points, double scan_weight,
-          const GaussianPose& prior, double wall_depth_m) : walls_(walls), points_(points), wall_depth_m_(wall_depth_m),
+          const GaussianPose& prior, double wall_depth_m)
+      : walls_(walls),
+        points_(points),
+        wall_depth_m_(wall_depth_m),
         unit_m_(std::max(walls.layout().resolution_m, kFinestUnitM)),
         gain_(kIndependentPoints / std::max<double>(scan_weight, kIndependentPoints) /
               std::pow(kPointSigmaUnits * unit_m_, 2)),
@@ -61,7 +64,8 @@ class Descent {
       pose = Descend(pose, kScaleUnits * unit_m_);
     }
     return {{pose, ToCovariance(covariance_)},
-            (kPriorFreedom + 3) / 2 * std::log1p(PriorDistanceSq(pose) / kPriorFreedom), -scan_.overshoot_m};
+            (kPriorFreedom + 3) / 2 * std::log1p(PriorDistanceSq(pose) / kPriorFreedom),
+            -scan_.overshoot_m};
   }
 
  private:
@@ -114,9 +118,10 @@ class Descent {
     const double scale_m = kScaleUnits * unit_m_;
     double least_cost = INFINITY;
     for (const double probe_m : {kProbeUnits * unit_m_, -kProbeUnits * unit_m_}) {
-      least_cost =
-          std::min(least_cost,
-                   EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), wall_depth_m_, scale_m).cost);
+      least_cost = std::min(
+          least_cost,
+          EvaluateAlignment(walls_, points_, Plus(pose, probe_m * weakest), wall_depth_m_, scale_m)
+              .cost);
     }
     const double lost_points =
         (least_cost - scan_.cost) / (scale_m * scale_m / 2) - kProbeNoisePoints;
@@ -144,7 +149,8 @@ class Descent {
 Alignment Aligner::Align(const DistanceField& walls, const WeightedPoints& points,
                          const GaussianPose& prior, const Pose& start, double wall_depth_m) {
   const WeightedPoints mapped = WithoutUnmappedThings(walls, points, {start, prior.covariance});
-  return Descent(walls, mapped, std::reduce(points.weights.begin(), points.weights.end()), prior, wall_depth_m)
+  return Descent(walls, mapped, std::reduce(points.weights.begin(), points.weights.end()), prior,
+                 wall_depth_m)
       .From(start);
 }
 

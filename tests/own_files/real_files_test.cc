@@ -182,14 +182,16 @@ TEST_F(RealFilesTest, UnknownSpaceThatTurnedFreeDoesNoHarm) {
             drive.ReplayOn(drive.mended).Figure("median_error_cm") + 0.5);
 }
 
-TEST_F(RealFilesTest, TheAdviceForPaleWallsMakesAMapUsable) {
+TEST_F(RealFilesTest, PaleWallsServeWithOrWithoutTheAdvice) {
   const std::string map = Data("maps/willow_garage/willow-2010-02-18-0.10.yaml");
   EXPECT_THAT(Fleetloc({"map", "info", map}).err, HasSubstr("occupied_thresh: 0.25"));
   for (const Pose& start : {Pose{19.2, 24.7, 0.3}, Pose{34.8, 16.3, 0}}) {
     const MendedMapDrive drive(map, "occupied_thresh: 0.65", "occupied_thresh: 0.25", start);
-    const Replayed mended = drive.ReplayOn(drive.mended);
-    EXPECT_LE(mended.Figure("off_percent"), 2);
-    EXPECT_LT(mended.Figure("median_error_cm"), 5);
+    for (const std::string& on : {map, drive.mended}) {
+      const Replayed replayed = drive.ReplayOn(on);
+      EXPECT_LE(replayed.Figure("off_percent"), 2);
+      EXPECT_LT(replayed.Figure("median_error_cm"), 5);
+    }
   }
 }
 

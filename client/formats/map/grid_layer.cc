@@ -23,6 +23,9 @@ constexpr int kOccupiedGrey = 0;
 constexpr int kUnknownGrey = 205;
 constexpr int kFreeGrey = 254;
 
+// The occupancy of the palest grey that may be a wall.
+constexpr float kFaintWall = 0.25F;
+
 using GreyCounts = std::array<uint64_t, 256>;
 
 // How grey levels become cells. Nav2 works in single precision, which decides ties.
@@ -53,7 +56,9 @@ struct GreyRule {
   Cell CellFor(int grey) const {
     const int percent = Percent(grey);
     if (percent == 0) return Cell::kFree;
-    return percent == 100 ? Cell::kOccupied : Cell::kUnknown;
+    if (percent == 100) return Cell::kOccupied;
+    return mode == Mode::kTrinary && Occupancy(grey) >= kFaintWall ? Cell::kFaintWall
+                                                                   : Cell::kUnknown;
   }
 };
 
@@ -134,27 +139,34 @@ void FlipRows(size_t width, std::string& bytes) {
   }
 }
 
-// Scaling a map down turns its thin black walls into many shades of grey.
-void NoteFaintWalls(const GreyRule& rule, const GreyCounts& counts, MapFile& file) {
-  constexpr float kFaintWall = 0.25F;
+// Scaling a map down turns its thin black walls into many shades of grey. On any other map those
+// shades are unknown space.
+void KeepOrDropFaintWalls(const GreyRule& rule, const GreyCounts& counts, MapFile& file) {
   uint64_t occupied = 0;
   uint64_t faint = 0;
   uint64_t commonest_faint = 0;
   for (int grey = 0; grey < 256; ++grey) {
     if (rule.CellFor(grey) == Cell::kOccupied) {
       occupied += counts[grey];
-    } else if (rule.Occupancy(grey) >= kFaintWall) {
+    } else if (rule.CellFor(grey) == Cell::kFaintWall) {
       faint += counts[grey];
       commonest_faint = std::max(commonest_faint, counts[grey]);
     }
   }
   // One level alone is the image's shade for unknown space.
-  if (rule.mode == GreyRule::Mode::kTrinary && faint - commonest_faint > 3 * occupied) {
+  if (faint - commonest_faint > 3 * occupied) {
     file.notes.push_back(absl::StrFormat(
         "most walls seem too pale for occupied_thresh %g: %d cells reach it, and %d darker than "
-        "unknown space do not. occupied_thresh: %g would make them walls",
+        "unknown space do not. fleetloc localizes on both; occupied_thresh: %g would make them "
+        "walls for Nav2 too",
         rule.occupied_thresh, occupied, faint, kFaintWall));
-  } else if (occupied == 0) {
+    return;
+  }
+  if (faint > 0) {
+    std::ranges::replace(*file.map.mutable_grid()->mutable_cells(),
+                         static_cast<char>(Cell::kFaintWall), static_cast<char>(Cell::kUnknown));
+  }
+  if (occupied == 0) {
     file.notes.push_back(absl::StrFormat(
         "no cell is occupied; check occupied_thresh (%g), negate and mode", rule.occupied_thresh));
   }
@@ -185,7 +197,7 @@ absl::Status ReadGridLayer(const Yaml& top, const std::filesystem::path& folder,
   grid.set_height(image.height);
   grid.set_cells(std::move(image.grey));
 
-  NoteFaintWalls(rule, counts, file);
+  KeepOrDropFaintWalls(rule, counts, file);
   NoteUnknownTurnedFree(rule, counts, file);
   if (rule.mode == GreyRule::Mode::kScale) {
     file.notes.emplace_back("mode is scale: cells from 1 to 99 count as unknown, as in AMCL");
