@@ -51,7 +51,7 @@ struct Hypothesis {
   float typical_misfit = 0.05F;
   // How far behind their surfaces a drawn map seems to have its walls, by the way it was rasterized
   // and the lidar's bias. Left uncorrected, a wall ahead would pull the pose by that much.
-double wall_depth_m = 0;
+  double wall_depth_m = 0;
   // The share of sightings explained, averaged over the last few.
   float explained_sightings = 1;
   // The logarithm of its weight among its rivals, from the measurements before the last scan.

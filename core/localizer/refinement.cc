@@ -17,13 +17,15 @@ constexpr double kParticlesCost = 2;
 constexpr double kPriorWeight = 1.5;
 
 struct Attempt {
- Refined refined;
- double cost = 0;
+  Refined refined;
+  double cost = 0;
 };
 
-Attempt AlignFrom(const UpdateInput& input, double wall_depth_m, const GaussianPose& prior, const Pose& start) {
+Attempt AlignFrom(const UpdateInput& input, double wall_depth_m, const GaussianPose& prior,
+                  const Pose& start) {
   const DistanceField& walls = input.map.walls();
-  const Alignment aligned = input.aligner.Align(walls, input.measurements.points(), prior, start, wall_depth_m);
+  const Alignment aligned =
+      input.aligner.Align(walls, input.measurements.points(), prior, start, wall_depth_m);
   const Fit fit = FitScan(walls, input.measurements.distinct_beams(), aligned.map_from_base.mean,
                           AlignedTolerance(walls));
   return {
@@ -34,7 +36,7 @@ Attempt AlignFrom(const UpdateInput& input, double wall_depth_m, const GaussianP
 }  // namespace
 
 Refined Refine(const Hypothesis& hypothesis, const UpdateInput& input,
-             const GaussianPose& predicted) {
+               const GaussianPose& predicted) {
   const GaussianPose particles = hypothesis.filter.estimate();
   // The particles may know more: of other sensors, or of other places if there are no rivals.
   const bool particles_lead =
@@ -49,7 +51,8 @@ Refined Refine(const Hypothesis& hypothesis, const UpdateInput& input,
   Attempt best = AlignFrom(input, hypothesis.wall_depth_m, prior, prior.mean);
   const auto consider = [&](const Pose& prior_mean, const Pose& start, double extra_cost) {
     if (Within(start, best.refined.map_from_base.mean, kSameBasinM, kSameBasinRad)) return;
-    Attempt other = AlignFrom(input, hypothesis.wall_depth_m, {prior_mean, prior.covariance}, start);
+    Attempt other =
+        AlignFrom(input, hypothesis.wall_depth_m, {prior_mean, prior.covariance}, start);
     other.cost += extra_cost;
     if (other.cost < best.cost) best = other;
   };

@@ -2,7 +2,6 @@
 
 #include "core/localizer/hypothesis.h"
 
-
 namespace fleetloc {
 
 struct Refined {
@@ -14,6 +13,7 @@ struct Refined {
 // Aligns the update's scan, starting from the `predicted` pose. Alignment is local, so it also
 // starts from where the particles went and, if the fit has worsened, from where wheels commonly
 // fail; the start that explains the beams best wins. `hypothesis` still has its last pose and fit.
-Refined Refine(const Hypothesis& hypothesis, const UpdateInput& input, const GaussianPose& predicted);
+Refined Refine(const Hypothesis& hypothesis, const UpdateInput& input,
+               const GaussianPose& predicted);
 
 }  // namespace fleetloc

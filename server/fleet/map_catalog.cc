@@ -52,7 +52,7 @@ MapCatalog::MapCatalog(Resources& resources)
 absl::StatusOr<v1::MapInfo> MapCatalog::Load(const MapUpload& upload) {
   FLEETLOC_RETURN_IF_ERROR(upload.CheckComplete());
   std::string content = upload.map().SerializeAsString();
-  const v1::MapInfo info = InfoOf(upload.name(), Sha256(content), upload.map());
+  v1::MapInfo info = InfoOf(upload.name(), Sha256(content), upload.map());
   Write write{.row = {info.name(), NewGeneration(), Seal(info.SerializeAsString()), Seal(content)}};
   std::string().swap(content);
 
@@ -168,7 +168,7 @@ absl::StatusOr<std::shared_ptr<LoadedMap>> MapCatalog::OpenFromStore(const std::
 
 absl::StatusOr<std::shared_ptr<LoadedMap>> MapCatalog::Prepare(const std::string& digest,
                                                                const v1::Map& map) {
-  const auto loaded = std::make_shared<LoadedMap>(resources_.memory_bytes);
+  auto loaded = std::make_shared<LoadedMap>(resources_.memory_bytes);
   FLEETLOC_RETURN_IF_ERROR(loaded->memory.Reserve(kPreparedBytesPerCell * CellCount(map.grid())));
   absl::StatusOr<std::shared_ptr<const PreparedMap>> prepared;
   resources_.lanes.heavy.Run(

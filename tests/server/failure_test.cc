@@ -85,7 +85,7 @@ class ClusterTest : public testing::Test {
   Process proxy_{{"env", "PROXY_LISTEN=" + address_, "PROXY_CREDENTIALS=" + credentials_.folder(),
                   "REPLICA_0=" + replicas_[0].address(), "REPLICA_1=" + replicas_[1].address(),
                   "REPLICA_2=" + replicas_[2].address(), "/usr/sbin/haproxy", "-n", "400", "-f",
-                  FLEETLOC_SOURCE_DIR "/deploy/haproxy.cfg"}};
+                  std::string(FLEETLOC_SOURCE_DIR) + "/deploy/haproxy.cfg"}};
   const client::Connection connection_ = credentials_.As("admin", address_);
   const client::Client client_ = ClientOf(connection_);
 };

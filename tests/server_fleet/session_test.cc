@@ -284,6 +284,7 @@ TEST(ConcurrencyTest, RobotsGetWhatTheyGetAloneWhateverElseGoesOn) {
     in_flight.wait();
   };
   std::vector<std::future<std::string>> results;
+  results.reserve(6);
   const std::jthread others[] = {meanwhile(watch), meanwhile(watch), meanwhile(churn),
                                  meanwhile(churn)};
   for (int number = 0; number < 6; ++number) {

@@ -9,8 +9,8 @@
 namespace fleetloc::test {
 
 const v1::Map& OfficeMap() {
-  static const v1::Map kMap = sim::ToMap(sim::GridMapOf(sim::Office(), 0.1, 0.1));
-  return kMap;
+  static const v1::Map map = sim::ToMap(sim::GridMapOf(sim::Office(), 0.1, 0.1));
+  return map;
 }
 
 v1::Map BeaconMap(int number) {
