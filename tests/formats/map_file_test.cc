@@ -176,7 +176,10 @@ TEST(MapFileTest, RealMapsHaveTheCellsThatAnotherDecoderCounted) {
     const std::string& cells = file.map.grid().cells();
     for (const char *cell = cells.data(), *end = cell + cells.size(); cell != end; ++cell)
       ++counts[*cell & 255];
-    std::string found = absl::StrCat(counts[100], " ", counts[0], " ", counts[255]);
+    // Faint walls are cells that the thresholds leave unknown, and only one map needs them.
+    const size_t faint_walls = counts[99];
+    EXPECT_EQ(faint_walls > 0, name.starts_with("willow_garage/")) << name;
+    std::string found = absl::StrCat(counts[100], " ", counts[0], " ", counts[255] + faint_walls);
     for (const std::string& note : file.notes) {
       found += absl::StrContains(note, "free_thresh") ? " free_thresh" : " occupied_thresh";
     }
