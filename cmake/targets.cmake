@@ -23,6 +23,10 @@ function(fleetloc_add_folder_sources target)
   # Highway compiles a kernel's file once for each instruction set, by including it again.
   list(FILTER sources INCLUDE REGEX "_kernels?\\.cc$")
   set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  if(FLEETLOC_SANITIZE)
+    # GCC fuses multiply and add only from -O2 on. Without that, a seed would give another run.
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O2)
+  endif()
   fleetloc_configure(${target})
 endfunction()
 
