@@ -57,6 +57,15 @@ std::string Ros1Records(const RosMessage& message, int id, bool is_new) {
   return records + Ros1Header(2, {connection, time}) + Sized(Serialize(message, Wire::kRos1));
 }
 
+uint32_t Crc32(const std::string& bytes) {
+  uint32_t crc = ~0U;
+  for (const unsigned char byte : bytes) {
+    crc ^= byte;
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0xEDB88320;
+  }
+  return ~crc;
+}
+
 std::string McapRecord(char opcode, const std::string& content) {
   return opcode + Bytes<uint64_t>(content.size()) + content;
 }
@@ -140,7 +149,7 @@ std::string McapFile(const RosMessages& messages, const std::string& compression
   for (const std::string& chunk : EncodeInChunks(messages, encode)) {
     const std::string packed = Compress(chunk, compression);
     const std::string fields = std::string(16, '\0') + Bytes<uint64_t>(chunk.size()) +
-                               Bytes<uint32_t>(0) + Sized(compression) +
+                               Bytes(Crc32(chunk)) + Sized(compression) +
                                Bytes<uint64_t>(packed.size());
     file += McapRecord(6, fields + packed);
   }

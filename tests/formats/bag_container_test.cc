@@ -103,6 +103,16 @@ TEST(BagContainerTest, DoesNotPassDamageOffAsACut) {
   }
 }
 
+TEST(BagContainerTest, AnMcapChecksumCatchesDamageThatStillParses) {
+  RosMessages messages = CircleDrive(12);
+  messages.insert(messages.begin() + 70, {"/camera", messages[70].arrival_s,
+                                          test::RosOther{"sensor_msgs/msg/Image", "pixels"}});
+  std::string bytes = McapFile(messages);
+  ASSERT_EQ(ReadContent(bytes).error, "");
+  bytes[bytes.find("pixels")] ^= 1;
+  EXPECT_THAT(ReadContent(bytes).error, HasSubstr("a chunk's checksum is wrong"));
+}
+
 TEST(BagContainerTest, RefusesARecordPastTheLimitFromItsLengthAlone) {
   const std::string huge = "\xFF\xFF\xFF\x7F";
   EXPECT_THAT(ReadContent("#ROSBAG V2.0\n" + huge + "more").error, HasSubstr("limit of 16 MiB"));

@@ -59,14 +59,20 @@ absl::StatusOr<bool> RecordFile::Next(BagMessage& message) {
 absl::Status RecordFile::LeaveChunkAtItsEnd() {
   if (!chunk_ || !chunk_->AtEnd()) return absl::OkStatus();
   if (!chunk_->failure().empty()) return absl::InvalidArgumentError(chunk_->failure());
+  if (chunk_->checksum() != chunk_checksum_) {
+    return absl::InvalidArgumentError("a chunk's checksum is wrong");
+  }
   chunk_.reset();
   return Skip(chunk_trailing_);
 }
 
-absl::Status RecordFile::EnterChunk(uint64_t size, uint64_t trailing) {
+absl::Status RecordFile::EnterChunk(uint64_t size, uint64_t trailing,
+                                    std::optional<uint32_t> checksum) {
   if (chunk_) return absl::InvalidArgumentError("a chunk lies within a chunk");
   chunk_ = std::make_unique<Input>(*file_, size);
   chunk_trailing_ = trailing;
+  chunk_checksum_ = checksum;
+  if (checksum) chunk_->KeepChecksum();
   return absl::OkStatus();
 }
 

@@ -60,7 +60,9 @@ class RecordFile : public BagFile {
                                      BagMessage& message);
 
   // The next `size` bytes hold records, compressed or not. `trailing` more are skipped after them.
-  absl::Status EnterChunk(uint64_t size, uint64_t trailing = 0);
+  // `checksum` is the CRC-32 of the uncompressed records.
+  absl::Status EnterChunk(uint64_t size, uint64_t trailing = 0,
+                          std::optional<uint32_t> checksum = {});
   bool in_chunk() const { return chunk_ != nullptr; }
   uint64_t file_offset() const { return file_->offset(); }
 
@@ -71,6 +73,7 @@ class RecordFile : public BagFile {
   std::unique_ptr<Input> file_;
   std::unique_ptr<Input> chunk_;
   uint64_t chunk_trailing_ = 0;
+  std::optional<uint32_t> chunk_checksum_;
 };
 
 inline constexpr absl::string_view kRos1Magic = "#ROSBAG V2.0\n";

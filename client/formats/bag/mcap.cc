@@ -59,7 +59,8 @@ class McapFile final : public RecordFile {
     FLEETLOC_ASSIGN_OR_RETURN(const absl::string_view content, Take(size));
     WireReader reader(content);
     const auto id = reader.Read<uint16_t>();
-    types_[id] = std::string(reader.String().substr(0, kMaxNameBytes));
+    // Zero is for channels that have no schema.
+    if (id != 0) types_[id] = std::string(reader.String().substr(0, kMaxNameBytes));
     return reader.ok() ? absl::OkStatus() : TooShort();
   }
 
@@ -88,9 +89,10 @@ class McapFile final : public RecordFile {
   }
 
   absl::Status ReadChunk(uint64_t size) {
-    // Two times, the uncompressed size and a checksum.
-    constexpr size_t kUnusedBytes = 8 + 8 + 8 + 4;
+    // Two times and the uncompressed size.
+    constexpr size_t kUnusedBytes = 8 + 8 + 8;
     FLEETLOC_RETURN_IF_ERROR(Skip(kUnusedBytes));
+    FLEETLOC_ASSIGN_OR_RETURN(const uint32_t checksum, TakeNumber<uint32_t>());
     FLEETLOC_ASSIGN_OR_RETURN(const uint32_t name_size, TakeNumber<uint32_t>());
     FLEETLOC_ASSIGN_OR_RETURN(const absl::string_view compression, Take(name_size));
     if (!compression.empty() && compression != "zstd" && compression != "lz4") {
@@ -98,9 +100,11 @@ class McapFile final : public RecordFile {
           absl::StrCat("a chunk's compression is ", Quoted(compression), ", not zstd or lz4"));
     }
     FLEETLOC_ASSIGN_OR_RETURN(const uint64_t records_size, TakeNumber<uint64_t>());
-    const uint64_t field_bytes = kUnusedBytes + 4 + name_size + 8;
+    const uint64_t field_bytes = kUnusedBytes + 4 + 4 + name_size + 8;
     if (size < field_bytes || size - field_bytes < records_size) return TooShort();
-    return EnterChunk(records_size, size - field_bytes - records_size);
+    // A writer that computes no checksum writes zero.
+    return EnterChunk(records_size, size - field_bytes - records_size,
+                      checksum != 0 ? std::optional(checksum) : std::nullopt);
   }
 
   std::map<uint16_t, std::string> types_;

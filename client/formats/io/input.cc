@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -158,6 +159,9 @@ absl::string_view Input::Read(size_t size) {
   const absl::string_view bytes = Peek(size);
   begin_ += bytes.size();
   offset_ += bytes.size();
+  if (checksum_) {
+    checksum_ = crc32_z(*checksum_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  }
   return bytes;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -55,6 +56,10 @@ class Input {
   // Whether that failure came with the last bytes of the source, as in a file that was cut off.
   bool FailedAtEndOfSource();
 
+  // From here on, checksum() is the CRC-32 of the bytes consumed.
+  void KeepChecksum() { checksum_ = 0; }
+  std::optional<uint32_t> checksum() const { return checksum_; }
+
   bool compressed() const;
   // Bytes consumed, after decompression.
   uint64_t offset() const { return offset_; }
@@ -81,6 +86,7 @@ class Input {
   std::string buffer_;
   size_t begin_ = 0;
   uint64_t offset_ = 0;
+  std::optional<uint32_t> checksum_;
 };
 
 }  // namespace fleetloc::formats
