@@ -1,5 +1,6 @@
 #include <hiredis/hiredis.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <memory>
@@ -114,12 +115,6 @@ class RedisStore final : public Store {
           Describe(absl::StrCat("it has format version ", TextOf(stored.get()),
                                 "; this server reads version ", version)));
     }
-    const absl::StatusOr<RedisReply> info = Command({"INFO", "persistence"});
-    if (info.ok() && absl::StrContains(TextOf(info->get()), "aof_enabled:0")) {
-      Log(LogLevel::kWarning,
-          "Redis will lose maps and resets when it stops; run it with --appendonly yes "
-          "--appendfsync always");
-    }
     return absl::OkStatus();
   }
 
@@ -139,9 +134,8 @@ class RedisStore final : public Store {
     return rows;
   }
 
-  // Durability is as Redis is configured.
   absl::StatusOr<std::vector<bool>> Commit(Table table, std::span<const Write> writes,
-                                           Durability /*durability*/) override {
+                                           Durability durability) override {
     std::vector<std::string> arguments;
     for (const auto& [row, replaces] : writes) {
       arguments.insert(arguments.end(), {row.key, absl::StrCat(row.generation), row.summary,
@@ -149,6 +143,7 @@ class RedisStore final : public Store {
     }
     FLEETLOC_ASSIGN_OR_RETURN(const RedisReply reply,
                               Evaluate(kCommitScript, table, std::move(arguments)));
+    if (durability == Durability::kSurvivesPowerCut) FLEETLOC_RETURN_IF_ERROR(MakeDurable());
     std::vector<bool> written(reply->elements);
     for (size_t i = 0; i < written.size(); ++i) written[i] = reply->element[i]->integer == 1;
     return written;
@@ -156,10 +151,40 @@ class RedisStore final : public Store {
 
   absl::StatusOr<bool> Delete(Table table, const std::string& key) override {
     FLEETLOC_ASSIGN_OR_RETURN(const RedisReply reply, Evaluate(kDeleteScript, table, {key}));
+    FLEETLOC_RETURN_IF_ERROR(MakeDurable());
     return reply->integer == 1;
   }
 
  private:
+  absl::Status MakeDurable() {
+    return needs_snapshots_ ? Command({"SAVE"}).status() : absl::OkStatus();
+  }
+
+  // Run for each connection, since Redis may have come back with other settings.
+  absl::Status InspectSettings() {
+    FLEETLOC_ASSIGN_OR_RETURN(const RedisReply reply, Send({"INFO", "memory", "persistence"}));
+    const std::string info = TextOf(reply.get());
+    if (absl::StrContains(info, "maxmemory_policy:allkeys") &&
+        !absl::StrContains(info, "\nmaxmemory:0\r")) {
+      return absl::FailedPreconditionError(
+          Describe("it would drop maps when it is full; set maxmemory-policy to noeviction"));
+    }
+    needs_snapshots_ = false;
+    if (absl::StrContains(info, "aof_enabled:1")) return absl::OkStatus();
+    // Hosted Redis keeps its data by replication, and withholds the command.
+    const absl::Status saved = Send({"SAVE"}).status();
+    if (context_->err != 0) return saved;
+    needs_snapshots_ = !absl::StrContains(saved.message(), "unknown command") &&
+                       !absl::StrContains(saved.message(), "NOPERM");
+    Log(LogLevel::kWarning,
+        needs_snapshots_
+            ? "Redis has no append-only file, so each map and reset waits for a snapshot; it is "
+              "quicker with --appendonly yes --appendfsync always"
+            : "Redis has no append-only file and allows no snapshot; only its replicas keep maps "
+              "and resets");
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<RedisReply> Evaluate(const char* script, Table table,
                                       std::vector<std::string> arguments) {
     const std::string prefix = absl::StrCat("fleetloc:", NameOf(table));
@@ -189,8 +214,10 @@ class RedisStore final : public Store {
     if (!address_.password.empty()) {
       FLEETLOC_RETURN_IF_ERROR(Send({"AUTH", address_.user, address_.password}).status());
     }
-    if (address_.database.empty()) return absl::OkStatus();
-    return Send({"SELECT", address_.database}).status();
+    if (!address_.database.empty()) {
+      FLEETLOC_RETURN_IF_ERROR(Send({"SELECT", address_.database}).status());
+    }
+    return InspectSettings();
   }
 
   absl::StatusOr<RedisReply> Send(const std::vector<std::string>& words) {
@@ -215,6 +242,8 @@ class RedisStore final : public Store {
   }
 
   const RedisAddress address_;
+  // Out of the box, Redis writes to its disk only every few minutes.
+  std::atomic<bool> needs_snapshots_ = false;
   std::mutex mutex_;
   std::unique_ptr<redisContext, decltype(&redisFree)> context_{nullptr, redisFree};
   std::chrono::steady_clock::time_point rest_until_;

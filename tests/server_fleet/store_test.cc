@@ -121,6 +121,29 @@ TEST(RedisStoreTest, LogsInAndNeverShowsThePassword) {
   }
 }
 
+TEST(RedisStoreTest, LosesNothingAcknowledgedOnARedisAsItComes) {
+  test::RedisProcess redis({"--appendonly", "no"});
+  const auto restarted = [&] {
+    redis.Kill();
+    redis.Restart();
+    return Must(OpenRedisStore(redis.url()));
+  };
+  Must(restarted()->Put(kTable, {{"a", 1, "", "kept"}}));
+  EXPECT_TRUE(Must(restarted()->Delete(kTable, "a")));
+  EXPECT_EQ(Must(restarted()->Get(kTable, "a")).generation, kNoRow);
+}
+
+TEST(RedisStoreTest, WorksWhereSnapshotsAreWithheld) {
+  const test::RedisProcess redis({"--appendonly", "no", "--rename-command", "SAVE", "hidden"});
+  EXPECT_TRUE(Must(OpenRedisStore(redis.url()))->Put(kTable, {{"a", 1}}).ok());
+}
+
+TEST(RedisStoreTest, RefusesARedisThatIsACache) {
+  const test::RedisProcess redis({"--maxmemory", "4mb", "--maxmemory-policy", "allkeys-lru"});
+  EXPECT_THAT(OpenRedisStore(redis.url()).status(),
+              FailsWith(StatusCode::kFailedPrecondition, "noeviction"));
+}
+
 TEST(RedisStoreTest, SaysWhenRedisIsGoneOrFullAndReconnects) {
   test::RedisProcess redis({"--maxmemory", "4mb"});
   const auto store = Must(OpenRedisStore(redis.url()));
