@@ -111,6 +111,18 @@ absl::Status Gate::CheckStream(const Method& method, const grpc::ServerContextBa
   return Admit(method, context, subject).status();
 }
 
+absl::StatusOr<Lease> Gate::CountStream(const Caller& caller) {
+  // Streams that a dead link has left behind count until the keepalive finds them.
+  constexpr int kMaxStreamsPerRobot = 8;
+  if (caller.role != Role::kRobot) return Lease(other_streams_);
+  const std::lock_guard lock(streams_mutex_);
+  const std::string refusal = absl::StrCat(Named("robot", caller.name), " is at its limit of ",
+                                           kMaxStreamsPerRobot, " streams");
+  Lease stream(robot_streams_.try_emplace(caller.name, kMaxStreamsPerRobot, refusal).first->second);
+  FLEETLOC_RETURN_IF_ERROR(stream.Reserve(1));
+  return stream;
+}
+
 std::shared_ptr<grpc::AuthMetadataProcessor> Gate::MakeHeaderCheck() {
   return std::make_shared<HeaderCheck>(*tokens_, metrics_);
 }

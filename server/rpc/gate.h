@@ -1,7 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <limits>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -9,6 +13,7 @@
 #include "grpcpp/security/auth_metadata_processor.h"
 #include "grpcpp/server_context.h"
 #include "server/auth/tokens.h"
+#include "server/base/quota.h"
 #include "server/rpc/methods.h"
 #include "server/rpc/metrics.h"
 
@@ -38,6 +43,8 @@ class Gate {
   // draining.
   absl::Status CheckStream(const Method& method, const grpc::ServerContextBase& context,
                            const std::string& subject) const;
+  // Counts a stream against its caller, so that no robot can take all of the server's.
+  absl::StatusOr<Lease> CountStream(const Caller& caller);
   void EndStreams() { draining_ = true; }
 
   // Turns strangers away at the headers, before gRPC has parsed a message of theirs.
@@ -49,6 +56,10 @@ class Gate {
   const std::unique_ptr<TokenRegistry> tokens_;
   Metrics& metrics_;
   std::atomic<bool> draining_ = false;
+  std::mutex streams_mutex_;
+  // By the name of a robot's token.
+  std::map<std::string, Quota> robot_streams_;
+  Quota other_streams_{std::numeric_limits<int64_t>::max(), ""};
 };
 
 // For a handler whose work returns the response.

@@ -11,6 +11,8 @@ grpc::Status Stream::Serve(Gate& gate, Quota& watchers, const Method& method,
                            const grpc::ServerContext& context, const std::string& subject,
                            absl::FunctionRef<absl::Status(Stream&)> handle) {
   return gate.Serve(method, context, subject, [&] {
+    FLEETLOC_ASSIGN_OR_RETURN(const Caller caller, gate.Admit(method, context, subject));
+    FLEETLOC_ASSIGN_OR_RETURN(const Lease callers_stream, gate.CountStream(caller));
     Lease watcher(watchers);
     FLEETLOC_RETURN_IF_ERROR(watcher.Reserve(1));
     Stream stream(gate, method, context, subject);

@@ -125,6 +125,24 @@ TEST_F(SecurityTest, RevokingATokenEndsItsStreamWithoutARestart) {
             "robot amr\noperator admin\n");
 }
 
+TEST_F(SecurityTest, ARobotCannotTakeAllTheStreams) {
+  const Client robot = As("amr");
+  Must(robot.Reset(OfficeRobot("amr").ResetRequest()));
+  const auto request = ForSession<v1::GetBeliefRequest>("amr");
+  // Each stream opens the next, and stays open meanwhile.
+  int opened = 0;
+  absl::Status refusal;
+  const std::function<bool(const v1::Belief&)> open_another = [&](const v1::Belief& /*belief*/) {
+    EXPECT_TRUE(admin_.GetBelief(request).ok());
+    if (++opened < 20) refusal.Update(robot.WatchBelief(request, open_another));
+    return false;
+  };
+  Must(robot.WatchBelief(request, open_another));
+  EXPECT_EQ(opened, 8);
+  EXPECT_THAT(refusal, FailsWith(StatusCode::kResourceExhausted, "robot 'amr' is at its limit"));
+  EXPECT_TRUE(Eventually([&] { return robot.GetBelief(request).ok(); }));
+}
+
 TEST_F(SecurityTest, OnlyTlsWithTheRightCertificateGetsThrough) {
   const auto reaches = [](const client::Connection& connection) {
     return ClientOf(connection).WithPatience({.retry_for = {}}).GetCaller().ok();
