@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <future>
+#include <memory>
+#include <span>
 #include <thread>
 #include <utility>
 
@@ -27,6 +30,11 @@ struct Driver {
   size_t first_tick = 0;
   // Spreads the robots' scans evenly over one period.
   double delay_s = 0;
+  double next_search_s = 0;
+  // The update under way, if `reply` is not ready.
+  v1::UpdateRequest update;
+  std::future<void> reply;
+  Result result;
 };
 
 double SecondsSince(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
@@ -37,36 +45,55 @@ bool Succeeded(const absl::Status& status, Result& result) {
   return status.ok();
 }
 
-void Drive(Driver& driver, const Track& track, const Config& config, Clock::time_point start,
-           const std::stop_token& stop, Result& result) {
-  const auto ticks = static_cast<size_t>(std::ceil(config.duration_s * config.rate_hz));
-  double next_search_s = 0;
-  v1::UpdateRequest update;
-  for (size_t tick = 0; tick < ticks && !stop.stop_requested(); ++tick) {
-    const double stamp_s = tick / config.rate_hz + driver.delay_s;
-    // The first scan is never skipped, because the prior belongs to it.
-    if (tick > 0 && tick + 1 < ticks && SecondsSince(start) > stamp_s + 1 / config.rate_hz) {
-      result.skipped += !driver.searches;
-      continue;
-    }
-    std::this_thread::sleep_until(start + Seconds(stamp_s));
-    const bool search = driver.searches && stamp_s >= next_search_s;
-    if (search) {
-      next_search_s = stamp_s + 1;
-      Succeeded(driver.session.Kidnap({}).status(), result);
-    }
-
-    const Track::Step& step = track[driver.first_tick + tick];
-    update = step.update;
-    update.set_stamp_s(stamp_s);
-    const Clock::time_point sent = Clock::now();
-    const absl::StatusOr<v1::UpdateResponse> response = driver.session.Update(update);
-    if (!Succeeded(response.status(), result)) continue;
+void Send(Driver& driver, const Track::Step& step, double stamp_s) {
+  const bool search = driver.searches && stamp_s >= driver.next_search_s;
+  if (search) {
+    driver.next_search_s = stamp_s + 1;
+    Succeeded(driver.session.Kidnap({}).status(), driver.result);
+  }
+  driver.update = step.update;
+  driver.update.set_stamp_s(stamp_s);
+  const auto score = [&driver, &step, search,
+                      sent = Clock::now()](const absl::StatusOr<v1::UpdateResponse>& response) {
+    Result& result = driver.result;
+    if (!Succeeded(response.status(), result)) return;
     if (search) result.search_latencies_s.push_back(SecondsSince(sent));
-    if (driver.searches) continue;
+    if (driver.searches) return;
     result.latencies_s.push_back(SecondsSince(sent));
     result.errors_m.push_back(Distance(FromProto(response->estimate().pose()), step.map_from_base));
     result.not_tracking += response->estimate().state() != v1::STATE_TRACKING;
+  };
+  const auto replied = std::make_shared<std::promise<void>>();
+  driver.reply = replied->get_future();
+  driver.session.StartUpdate(driver.update,
+                             [score, replied](const absl::StatusOr<v1::UpdateResponse>& response) {
+                               score(response);
+                               replied->set_value();
+                             });
+}
+
+// One thread sends for many robots. A thread for each would take more of the machine than the
+// server does. `drivers` are in the order of their delays.
+void Drive(std::span<Driver> drivers, const Track& track, const Config& config,
+           Clock::time_point start, const std::stop_token& stop) {
+  const auto ticks = static_cast<size_t>(std::ceil(config.duration_s * config.rate_hz));
+  for (size_t tick = 0; tick < ticks && !stop.stop_requested(); ++tick) {
+    for (Driver& driver : drivers) {
+      const double stamp_s = tick / config.rate_hz + driver.delay_s;
+      // Waking for each robot would cost the generator as much as sending does.
+      std::this_thread::sleep_until(start +
+                                    std::chrono::ceil<std::chrono::milliseconds>(Seconds(stamp_s)));
+      // The first scan is never skipped, because the prior belongs to it.
+      if (tick > 0 && (SecondsSince(start) > stamp_s + 1 / config.rate_hz ||
+                       driver.reply.wait_for(Seconds(0)) != std::future_status::ready)) {
+        driver.result.skipped += !driver.searches;
+        continue;
+      }
+      Send(driver, track[driver.first_tick + tick], stamp_s);
+    }
+  }
+  for (const Driver& driver : drivers) {
+    if (driver.reply.valid()) driver.reply.wait();
   }
 }
 
@@ -140,22 +167,24 @@ absl::StatusOr<Result> Run(const client::Connection& connection, const sim::Worl
     drivers.push_back(std::move(driver));
   }
 
-  std::vector<Result> parts(drivers.size() + config.watchers);
+  std::vector<Result> parts(config.watchers);
   std::vector<std::jthread> watching;
   for (int i = 0; i < config.watchers; ++i) {
     FLEETLOC_ASSIGN_OR_RETURN(const client::Client client, client::Client::Connect(connection));
     watching.emplace_back([&, i, client](const std::stop_token& done) {
       Watch(client.WithPatience(kNoRetries).WithStop(done),
-            drivers[i % config.robots].session.name(), parts[drivers.size() + i]);
+            drivers[i % config.robots].session.name(), parts[i]);
     });
   }
-  // Leaves time to start the threads.
-  const Clock::time_point start = Clock::now() + std::chrono::microseconds(200) * drivers.size();
+  const Clock::time_point start = Clock::now();
   std::vector<std::jthread> driving;
-  driving.reserve(drivers.size());
-  for (size_t i = 0; i < drivers.size(); ++i) {
-    driving.emplace_back([&, i] { Drive(drivers[i], track, config, start, stop, parts[i]); });
-  }
+  const auto drive = [&](int first, int count) {
+    driving.emplace_back(Drive, std::span(drivers).subspan(first, count), std::cref(track),
+                         std::cref(config), start, stop);
+  };
+  drive(0, config.robots);
+  // A searcher waits for its Kidnap, which must not hold up the others.
+  for (int i = 0; i < config.searchers; ++i) drive(config.robots + i, 1);
   while (SecondsSince(start) < config.duration_s && !stop.stop_requested()) {
     on_progress(SecondsSince(start) / config.duration_s);
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -164,6 +193,7 @@ absl::StatusOr<Result> Run(const client::Connection& connection, const sim::Worl
   driving.clear();
   watching.clear();
 
+  for (Driver& driver : drivers) parts.push_back(std::move(driver.result));
   Result result = Merged(parts);
   result.duration_s = duration_s;
   return result;

@@ -11,7 +11,7 @@
 #include "client/sim/world.h"
 #include "fleetloc/v1/options.pb.h"
 
-// Drives simulated robots at a server, each with a connection and a thread of its own.
+// Drives simulated robots at a server, each with a connection of its own.
 namespace fleetloc::load {
 
 struct Config {
@@ -36,7 +36,8 @@ struct Result {
   double duration_s = 0;
   std::vector<double> latencies_s;
   std::vector<double> errors_m;
-  // Scans that were never sent, because the reply to an earlier one was still awaited.
+  // Scans that were never sent, because the reply to the one before was still awaited, or because
+  // the sender was a whole period late.
   size_t skipped = 0;
   size_t not_tracking = 0;
   std::vector<double> search_latencies_s;

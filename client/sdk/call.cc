@@ -32,7 +32,8 @@ bool IsTransient(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsUnknown(status) || absl::IsDeadlineExceeded(status);
 }
 
-Call::Context::Context(const Call& call) : cancel_(call.client_.stop_, [this] { TryCancel(); }) {
+Call::Context::Context(const Call& call)
+    : stop_(call.client_.stop_), cancel_(stop_, [this] { TryCancel(); }) {
   if (!call.endless_) set_deadline(std::chrono::system_clock::now() + call.patience_.deadline);
   const std::string& authorization = call.client_.authorization_;
   if (!authorization.empty()) AddMetadata("authorization", authorization);
@@ -41,14 +42,17 @@ Call::Context::Context(const Call& call) : cancel_(call.client_.stop_, [this] { 
   AddMetadata("fleetloc-session", PercentEncode(call.session_.substr(0, 1024)));
 }
 
+absl::Status Call::Context::Translate(const grpc::Status& outcome) const {
+  // The two libraries number their codes alike.
+  const auto code = static_cast<absl::StatusCode>(outcome.error_code());
+  // A server that shuts down cancels the calls that it has not yet begun.
+  const bool dropped = code == absl::StatusCode::kCancelled && !stop_.stop_requested();
+  return {dropped ? absl::StatusCode::kUnavailable : code, outcome.error_message()};
+}
+
 absl::Status Call::Attempt(absl::FunctionRef<grpc::Status(grpc::ClientContext&)> attempt) const {
   Context context(*this);
-  const grpc::Status status = attempt(context);
-  // The two libraries number their codes alike.
-  const auto code = static_cast<absl::StatusCode>(status.error_code());
-  // A server that shuts down cancels the calls that it has not yet begun.
-  const bool dropped = code == absl::StatusCode::kCancelled && !client_.stop_.stop_requested();
-  return {dropped ? absl::StatusCode::kUnavailable : code, status.error_message()};
+  return context.Translate(attempt(context));
 }
 
 absl::Status Call::Run(absl::FunctionRef<grpc::Status(grpc::ClientContext&)> attempt) {

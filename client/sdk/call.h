@@ -37,7 +37,10 @@ class Call {
    public:
     explicit Context(const Call& call);
 
+    absl::Status Translate(const grpc::Status& outcome) const;
+
    private:
+    const std::stop_token stop_;
     std::stop_callback<std::function<void()>> cancel_;
   };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <latch>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -139,26 +140,37 @@ absl::StatusOr<v1::UpdateResponse> Client::Update(const v1::UpdateRequest& reque
   return Call(*this, request.session()).Unary(stubs_->localization, &Localization::Update, request);
 }
 
+void Client::StartUpdate(const v1::UpdateRequest& request, UpdateDone done) const {
+  struct Pending {
+    std::optional<Call::Context> context;
+    v1::UpdateResponse response;
+  };
+  const auto pending = std::make_shared<Pending>();
+  stubs_->localization.async()->Update(
+      &pending->context.emplace(Call(*this, request.session())), &request, &pending->response,
+      [pending, done = std::move(done)](const grpc::Status& outcome) {
+        const absl::Status status = pending->context->Translate(outcome);
+        // The context holds the channel. If that ended on one of its own threads, gRPC would abort.
+        pending->context.reset();
+        status.ok() ? done(std::move(pending->response)) : done(status);
+      });
+}
+
 void Client::UpdateInTurn(const v1::UpdateRequest& first, const NextUpdate& next) const {
   const v1::UpdateRequest* request = &first;
   while (request != nullptr) {
     // Each reply sends the next update, until one fails or there is no next.
-    absl::StatusOr<v1::UpdateResponse> outcome;
-    std::optional<Call::Context> context;
     std::latch chain_ended(1);
-    const std::function<void()> send = [&] {
-      stubs_->localization.async()->Update(
-          &context.emplace(Call(*this, request->session())), request, &outcome.emplace(),
-          [&](const grpc::Status& status) {
-            if (status.ok()) request = next(outcome);
-            status.ok() && request != nullptr ? send() : chain_ended.count_down();
-          });
+    const UpdateDone go_on = [&](absl::StatusOr<v1::UpdateResponse> outcome) {
+      if (!outcome.ok()) return chain_ended.count_down();
+      request = next(outcome);
+      request != nullptr ? StartUpdate(*request, go_on) : chain_ended.count_down();
     };
-    send();
+    StartUpdate(*request, go_on);
     chain_ended.wait();
     if (request == nullptr) return;
     // An update is safe to repeat, so the usual retries and errors can take over the failed one.
-    outcome = Update(*request);
+    absl::StatusOr<v1::UpdateResponse> outcome = Update(*request);
     request = next(outcome);
   }
 }

@@ -29,6 +29,9 @@ bool IsTransient(const absl::Status& status);
 // it is until the function is called again.
 using NextUpdate = std::function<v1::UpdateRequest*(absl::StatusOr<v1::UpdateResponse>& outcome)>;
 
+// Takes the outcome of one update, on one of gRPC's threads. It must make no blocking call.
+using UpdateDone = std::function<void(absl::StatusOr<v1::UpdateResponse> outcome)>;
+
 // Every call of both services, blocking. An error carries the server's code and message. The .proto
 // files say what each call does; a robot will rather use a Session or a Tracker.
 //
@@ -56,6 +59,9 @@ class Client {
 
   absl::StatusOr<v1::ResetResponse> Reset(const v1::ResetRequest& request) const;
   absl::StatusOr<v1::UpdateResponse> Update(const v1::UpdateRequest& request) const;
+  // Returns at once, and makes one attempt. The client and `request` must last until `done` is
+  // called.
+  void StartUpdate(const v1::UpdateRequest& request, UpdateDone done) const;
   // As Update in a loop, but without a switch of threads for each, which on an embedded server
   // costs more than localizing. `next` mostly runs on one of gRPC's threads, so it must make no
   // call.

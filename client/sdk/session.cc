@@ -26,6 +26,10 @@ absl::StatusOr<v1::UpdateResponse> Session::Update(v1::UpdateRequest& request) {
   return client_.Update(Numbered(request));
 }
 
+void Session::StartUpdate(v1::UpdateRequest& request, UpdateDone done) {
+  client_.StartUpdate(Numbered(request), std::move(done));
+}
+
 void Session::UpdateInTurn(v1::UpdateRequest& first, const NextUpdate& next) {
   client_.UpdateInTurn(Numbered(first), [&](absl::StatusOr<v1::UpdateResponse>& outcome) {
     v1::UpdateRequest* request = next(outcome);

@@ -20,7 +20,8 @@ class Session {
   // Fills in the request's session, epoch and sequence number. A retry keeps the number, so the
   // update is applied once however often it is sent.
   absl::StatusOr<v1::UpdateResponse> Update(v1::UpdateRequest& request);
-  // See Client::UpdateInTurn.
+  // See Client for these two.
+  void StartUpdate(v1::UpdateRequest& request, UpdateDone done);
   void UpdateInTurn(v1::UpdateRequest& first, const NextUpdate& next);
 
   // These fill in the session.
