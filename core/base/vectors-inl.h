@@ -38,6 +38,11 @@ HWY_INLINE Floats WrapAngles(Floats angles_rad) {
   return hn::NegMulAdd(turns, Splat(2 * std::numbers::pi), angles_rad);
 }
 
+// For a divisor.
+HWY_INLINE Floats AwayFromZero(Floats values) {
+  return hn::IfThenElse(hn::Abs(values) < Splat(1e-9), Splat(1e-9), values);
+}
+
 // Rounds toward zero and into [0, last]. What is negative, huge or NaN ends up at either end.
 HWY_INLINE Ints ClampedIndex(Floats coordinate, int last) {
 #if HWY_TARGET == HWY_AVX2

@@ -47,6 +47,10 @@ class CellPoseReader {
         grid_yaw_rad_(field.layout().map_from_grid.yaw_rad),
         cells_per_m_(1 / field.layout().resolution_m) {}
 
+  // As they are: in metres from their origin.
+  explicit CellPoseReader(PoseSpan poses)
+      : origin_{Splat(0), Splat(0), Splat(1), Splat(0)}, poses_(poses) {}
+
   HWY_INLINE CellPoses At(size_t first) const {
     const Floats x_m = Fetch(poses_.x_m + first);
     const Floats y_m = Fetch(poses_.y_m + first);
@@ -59,8 +63,8 @@ class CellPoseReader {
  private:
   CellPoses origin_;
   PoseSpan poses_;
-  double grid_yaw_rad_;
-  double cells_per_m_;
+  double grid_yaw_rad_ = 0;
+  double cells_per_m_ = 1;
 };
 
 // The index of the cell at each position, or of the nearest one on the layout's rim.

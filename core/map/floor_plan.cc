@@ -7,8 +7,6 @@
 namespace fleetloc {
 namespace {
 
-using Wall = std::array<Point, 2>;
-
 constexpr int kRasterMarginCells = 4;
 
 template <typename Visit>

@@ -10,6 +10,8 @@
 
 namespace fleetloc {
 
+using Wall = std::array<Point, 2>;
+
 // Walls as exact lines. The free space is inside the boundary and outside every block.
 struct FloorPlan {
   Polygon boundary;
@@ -31,10 +33,13 @@ class IndexedFloorPlan {
   // `direction` has length 1.
   double CastRay(const Point& start, const Point& direction, double max_range_m) const;
 
+  const std::vector<Wall>& walls() const { return walls_; }
+  const BoxTree& wall_tree() const { return wall_tree_; }
+
  private:
   Polygon boundary_;
   PolygonSet blocks_;
-  std::vector<std::array<Point, 2>> walls_;
+  std::vector<Wall> walls_;
   BoxTree wall_tree_;
 };
 

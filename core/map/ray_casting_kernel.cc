@@ -42,21 +42,18 @@ struct RayCells {
 };
 
 HWY_INLINE void Open(const GridLayout& layout, const RayBatch& rays, OpenRays& open) {
-  const auto nonzero = [](const float* from) HWY_ATTR {
-    return hn::IfThenElse(hn::Abs(Fetch(from)) < Splat(1e-9), Splat(1e-9), Fetch(from));
-  };
   open.size = rays.size;
   for (size_t i = 0; i < rays.size; i += kLanes) {
-    const Floats cos = nonzero(rays.cos + i);
-    const Floats sin = nonzero(rays.sin + i);
+    const Floats cos = AwayFromZero(Fetch(rays.cos + i));
+    const Floats sin = AwayFromZero(Fetch(rays.sin + i));
     const Floats per_column = Splat(1) / cos;
     const Floats per_row = Splat(1) / sin;
     // The rim reads as far from everything, so a ray from outside starts where it has crossed it.
     const auto past_rim = [](Floats start, Floats per_cell, int size) HWY_ATTR {
       return hn::Min((Splat(2) - start) * per_cell, (Splat(size - 2) - start) * per_cell);
     };
-    const Floats column = Fetch(rays.column + i);
-    const Floats row = Fetch(rays.row + i);
+    const Floats column = Fetch(rays.x + i);
+    const Floats row = Fetch(rays.y + i);
     const Floats length = Fetch(rays.length + i);
     const Floats inside =
         hn::Max(past_rim(column, per_column, layout.width), past_rim(row, per_row, layout.height));
@@ -173,8 +170,8 @@ void CastRays(const DistanceField& field, RayBatch& rays) {
 double CastRay(const DistanceField& field, const Pose& start, double max_range_m) {
   const Pose cells = field.ToCells(start);
   RayBatch rays{.size = 1,
-                .column = {static_cast<float>(cells.x_m)},
-                .row = {static_cast<float>(cells.y_m)},
+                .x = {static_cast<float>(cells.x_m)},
+                .y = {static_cast<float>(cells.y_m)},
                 .cos = {static_cast<float>(std::cos(cells.yaw_rad))},
                 .sin = {static_cast<float>(std::sin(cells.yaw_rad))},
                 .length = {static_cast<float>(max_range_m / field.layout().resolution_m)}};

@@ -56,33 +56,47 @@ void AddLogDensities(const BeamModel::Mixture& mixture, const Beam& beam, const 
   }
 }
 
-// Casts one beam from many poses at a time: those of a cloud take much the same path.
-void ScoreOnGrid(const BeamModel::Mixture& mixture, const DistanceField& walls,
-                 std::span<const Beam> beams, float exponent, PoseSpan poses, float* sums) {
-  const double resolution_m = walls.layout().resolution_m;
-  const CellPoseReader reader(walls, poses);
+// Casts one beam from many poses at a time: those of a cloud take much the same path. `reader` and
+// `cast` work in units of `unit_m`.
+template <typename Cast>
+void Score(const BeamModel::Mixture& mixture, const CellPoseReader& reader, double unit_m,
+           const Cast& cast, std::span<const Beam> beams, float exponent, size_t count,
+           float* sums) {
   CellPoses starts[RayBatch::kCapacity / kLanes];
   RayBatch rays;
-  for (size_t first = 0; first < poses.size; first += RayBatch::kCapacity) {
-    rays.size = std::min(RayBatch::kCapacity, poses.size - first);
+  for (size_t first = 0; first < count; first += RayBatch::kCapacity) {
+    rays.size = std::min(RayBatch::kCapacity, count - first);
     for (size_t i = 0; i < rays.size; i += kLanes) starts[i / kLanes] = reader.At(first + i);
     for (const Beam& beam : beams) {
       const Floats x_m = Splat(beam.start_x_m);
       const Floats y_m = Splat(beam.start_y_m);
-      const Floats along_x = Splat((beam.end_x_m - beam.start_x_m) / beam.range_m * resolution_m);
-      const Floats along_y = Splat((beam.end_y_m - beam.start_y_m) / beam.range_m * resolution_m);
+      const Floats along_x = Splat((beam.end_x_m - beam.start_x_m) / beam.range_m * unit_m);
+      const Floats along_y = Splat((beam.end_y_m - beam.start_y_m) / beam.range_m * unit_m);
       for (size_t i = 0; i < rays.size; i += kLanes) {
         const CellPoses& pose = starts[i / kLanes];
-        Put(pose.Column(x_m, y_m), rays.column + i);
-        Put(pose.Row(x_m, y_m), rays.row + i);
+        Put(pose.Column(x_m, y_m), rays.x + i);
+        Put(pose.Row(x_m, y_m), rays.y + i);
         Put(pose.cos * along_x - pose.sin * along_y, rays.cos + i);
         Put(pose.sin * along_x + pose.cos * along_y, rays.sin + i);
-        Put(Splat(beam.max_range_m / resolution_m), rays.length + i);
+        Put(Splat(beam.max_range_m / unit_m), rays.length + i);
       }
-      CastRays(walls, rays);
-      AddLogDensities(mixture, beam, rays.length, resolution_m, rays.size, exponent, sums + first);
+      cast(rays);
+      AddLogDensities(mixture, beam, rays.length, unit_m, rays.size, exponent, sums + first);
     }
   }
+}
+
+void ScoreOnGrid(const BeamModel::Mixture& mixture, const DistanceField& walls,
+                 std::span<const Beam> beams, float exponent, PoseSpan poses, float* sums) {
+  const auto cast = [&](RayBatch& rays) { CastRays(walls, rays); };
+  Score(mixture, CellPoseReader(walls, poses), walls.layout().resolution_m, cast, beams, exponent,
+        poses.size, sums);
+}
+
+void ScoreOnPlan(const BeamModel::Mixture& mixture, const IndexedFloorPlan& walls,
+                 std::span<const Beam> beams, float exponent, PoseSpan poses, float* sums) {
+  const auto cast = [&](RayBatch& rays) { CastRays(walls, poses.origin, rays); };
+  Score(mixture, CellPoseReader(poses), 1, cast, beams, exponent, poses.size, sums);
 }
 
 }  // namespace fleetloc::HWY_NAMESPACE
@@ -93,6 +107,7 @@ namespace fleetloc {
 
 HWY_EXPORT(AddLogDensities);
 HWY_EXPORT(ScoreOnGrid);
+HWY_EXPORT(ScoreOnPlan);
 
 double BeamModel::Density(double range_m, double expected_m, double max_range_m) const {
   const Beam beam{.range_m = static_cast<float>(range_m),
@@ -113,28 +128,8 @@ void BeamModel::AddLogLikelihoods(const DistanceField& walls, std::span<const Be
 void BeamModel::AddLogLikelihoods(const IndexedFloorPlan& walls, std::span<const Beam> beams,
                                   double exponent, PoseSpan map_from_base,
                                   float* log_likelihoods) const {
-  constexpr size_t kBatch = RayBatch::kCapacity;
-  Point headings[kBatch];
-  float expected_m[kBatch] = {};
-  for (size_t first = 0; first < map_from_base.size; first += kBatch) {
-    const PoseSpan poses = map_from_base.Slice(first, std::min(kBatch, map_from_base.size - first));
-    for (size_t i = 0; i < poses.size; ++i)
-      headings[i] = Pose{.yaw_rad = poses.yaw_rad[i]} * Point{1, 0};
-    for (const Beam& beam : beams) {
-      const double along_x = (beam.end_x_m - beam.start_x_m) / beam.range_m;
-      const double along_y = (beam.end_y_m - beam.start_y_m) / beam.range_m;
-      for (size_t i = 0; i < poses.size; ++i) {
-        const auto [cos, sin] = headings[i];
-        const Point start{poses[i].x_m + cos * beam.start_x_m - sin * beam.start_y_m,
-                          poses[i].y_m + sin * beam.start_x_m + cos * beam.start_y_m};
-        expected_m[i] =
-            walls.CastRay(start, {cos * along_x - sin * along_y, sin * along_x + cos * along_y},
-                          beam.max_range_m);
-      }
-      HWY_DYNAMIC_DISPATCH(AddLogDensities)
-      (mixture_, beam, expected_m, 1, poses.size, exponent, log_likelihoods + first);
-    }
-  }
+  HWY_DYNAMIC_DISPATCH(ScoreOnPlan)(mixture_, walls, beams, exponent, map_from_base,
+                                    log_likelihoods);
 }
 
 }  // namespace fleetloc

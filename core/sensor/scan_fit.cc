@@ -34,7 +34,7 @@ struct Verdict {
 Verdict Judge(const DistanceField& walls, const RayBatch& rays, size_t i, float range,
               float tolerance) {
   const auto entry_at = [&](float along) {
-    return walls.EntryAt(rays.column[i] + along * rays.cos[i], rays.row[i] + along * rays.sin[i]);
+    return walls.EntryAt(rays.x[i] + along * rays.cos[i], rays.y[i] + along * rays.sin[i]);
   };
   const uint16_t end = entry_at(range);
   const float miss_sq = DistanceField::SquaredCells(end) / (tolerance * tolerance);
@@ -96,8 +96,8 @@ Fit FitScan(const DistanceField& walls, std::span<const Beam> beams, const Pose&
       const Beam& beam = beams[first + std::min(i, rays.size - 1)];
       const float along_x = (beam.end_x_m - beam.start_x_m) / beam.range_m;
       const float along_y = (beam.end_y_m - beam.start_y_m) / beam.range_m;
-      rays.column[i] = cells.x_m + (cos * beam.start_x_m - sin * beam.start_y_m) * cells_per_m;
-      rays.row[i] = cells.y_m + (sin * beam.start_x_m + cos * beam.start_y_m) * cells_per_m;
+      rays.x[i] = cells.x_m + (cos * beam.start_x_m - sin * beam.start_y_m) * cells_per_m;
+      rays.y[i] = cells.y_m + (sin * beam.start_x_m + cos * beam.start_y_m) * cells_per_m;
       rays.cos[i] = cos * along_x - sin * along_y;
       rays.sin[i] = sin * along_x + cos * along_y;
       // The last stretch, close to the wall, takes the most steps and decides nothing.

@@ -46,6 +46,51 @@ TEST_P(MapKernelTest, RaysStopWhereTheyEnterTheFirstOccupiedCell) {
   }
 }
 
+TEST_P(MapKernelTest, RaysOnAFloorPlanStopAtTheWallThatTryingThemAllFinds) {
+  // As far out as UTM coordinates are.
+  const Point origin{500'000, 5'000'000};
+  const auto near = [&](double reach_m) {
+    return Pose{origin.x_m + random_.Uniform(-reach_m, reach_m),
+                origin.y_m + random_.Uniform(-reach_m, reach_m), random_.Uniform(-4, 4)};
+  };
+  FloorPlan plan{Rectangle({origin.x_m - 12, origin.y_m - 12}, {origin.x_m + 12, origin.y_m + 12})};
+  for (int i = 0; i < 60; ++i) {
+    const Pose at = near(12);
+    plan.blocks.push_back({at * Point{0, 0}, at * Point{2, 0}, at * Point{1, 1.5}});
+  }
+  RayBatch rays{.size = 250};
+  std::vector<double> expected_m;
+  for (size_t i = 0; i < rays.size; ++i) {
+    Pose start = near(14);
+    if (i % 7 == 0) start.yaw_rad = i * std::numbers::pi / 2;
+    rays.x[i] = start.x_m - origin.x_m;
+    rays.y[i] = start.y_m - origin.y_m;
+    rays.cos[i] = std::cos(start.yaw_rad);
+    rays.sin[i] = std::sin(start.yaw_rad);
+    rays.length[i] = 9;
+    expected_m.push_back(CastRay(plan, start, 9));
+  }
+  CastRays(IndexedFloorPlan(plan), origin, rays);
+  for (size_t i = 0; i < rays.size; ++i) ASSERT_NEAR(rays.length[i], expected_m[i], 1e-4) << i;
+}
+
+TEST_P(MapKernelTest, NoRaySlipsThroughACornerOfAFloorPlan) {
+  const IndexedFloorPlan plan({Rectangle({-3.3, -2.7}, {4.1, 5.9})});
+  RayBatch rays{.size = RayBatch::kCapacity};
+  for (size_t i = 0; i < rays.size; ++i) {
+    rays.x[i] = random_.Uniform(-2, 2);
+    rays.y[i] = random_.Uniform(-2, 2);
+    const double yaw_rad = std::atan2(5.9 - rays.y[i], 4.1 - rays.x[i]);
+    rays.cos[i] = std::cos(yaw_rad);
+    rays.sin[i] = std::sin(yaw_rad);
+    rays.length[i] = 50;
+  }
+  CastRays(plan, {}, rays);
+  for (size_t i = 0; i < rays.size; ++i) {
+    ASSERT_NEAR(rays.length[i], std::hypot(4.1 - rays.x[i], 5.9 - rays.y[i]), 1e-4) << i;
+  }
+}
+
 TEST(OccupancyGridTest, OriginIsTheOuterCornerAndTurnsTheGrid) {
   OccupancyGrid grid{{2, 1, 0.5, {10, 20, std::numbers::pi / 2}}, {Cell::kFree, Cell::kOccupied}};
   EXPECT_LT(Distance(grid.layout.CellCentre(1, 0), {9.75, 20.75}), 1e-12);
