@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/base/lanes.h"
+#include "core/filter/chunks.h"
 #include "core/filter/weights.h"
 
 namespace fleetloc {
@@ -28,8 +29,8 @@ uint32_t SquareBeside(uint32_t square, int columns, int rows) {
 
 }  // namespace
 
-void Clustering::Assign(const Particles& particles) {
-  FillStacks(particles);
+void Clustering::Assign(const Particles& particles, const Executor& executor) {
+  FillStacks(particles, executor);
   SplitIntoArcs();
   JoinNeighbours();
   WeighClusters(particles);
@@ -49,7 +50,24 @@ uint32_t& Clustering::SlotOf(uint32_t square) {
   return slots_[slot];
 }
 
-void Clustering::FillStacks(const Particles& particles) {
+// A settled cloud has few bins, which leaves next to nothing for the one thread that fills the
+// stacks. A bin that falls out of the cache merely gets a second proxy.
+std::span<const uint32_t> Clustering::ChooseProxies(size_t first, size_t count) {
+  struct Seen {
+    uint64_t bin = ~uint64_t{0};
+    uint32_t proxy = 0;
+  } cache[128];
+  size_t end = first;
+  for (size_t i = first; i < first + count; ++i) {
+    const uint64_t bin = uint64_t{heading_of_[i]} << 32 | stack_of_[i];
+    Seen& seen = cache[bin * 0x9E3779B97F4A7C15 >> 57];
+    if (seen.bin != bin) seen = {bin, proxies_[end++] = i};
+    proxy_of_[i] = seen.proxy;
+  }
+  return std::span(proxies_).subspan(first, end - first);
+}
+
+void Clustering::FillStacks(const Particles& particles, const Executor& executor) {
   for (const Stack& stack : stacks_) slots_[stack.slot] = 0;
   stacks_.clear();
   slots_.resize(std::bit_ceil(2 * particles.size + 2));
@@ -64,14 +82,22 @@ void Clustering::FillStacks(const Particles& particles) {
   };
   stack_at(kNoSquare);
 
-  stack_of_.resize(PaddedSize(particles.size));
-  heading_of_.resize(stack_of_.size());
+  for (auto* array : {&stack_of_, &heading_of_, &proxy_of_, &proxies_}) {
+    array->resize(PaddedSize(particles.size));
+  }
   member_weights_.resize(stack_of_.size());
-  ComputeBins(particles.poses(), particles.weights.data(), kNegligibleShare / particles.size,
-              stack_of_.data(), heading_of_.data(), member_weights_.data());
-  for (size_t i = 0; i < particles.size; ++i) {
-    stack_of_[i] = stack_at(stack_of_[i]);
-    stacks_[stack_of_[i]].headings |= uint64_t{1} << heading_of_[i];
+  PerChunk<std::span<const uint32_t>> proxies(ChunkCount(particles.size, kLongChunk));
+  ForEachChunk(particles.size, kLongChunk, executor, [&](int chunk, size_t first, size_t count) {
+    ComputeBins(particles.poses().Slice(first, count), &particles.weights[first],
+                kNegligibleShare / particles.size, &stack_of_[first], &heading_of_[first],
+                &member_weights_[first]);
+    proxies[chunk] = ChooseProxies(first, count);
+  });
+  for (const std::span<const uint32_t> of_chunk : proxies) {
+    for (const uint32_t i : of_chunk) {
+      stack_of_[i] = stack_at(stack_of_[i]);
+      stacks_[stack_of_[i]].headings |= uint64_t{1} << heading_of_[i];
+    }
   }
   stacks_[0].headings = 0;
 }
@@ -147,26 +173,27 @@ void Clustering::WeighClusters(const Particles& particles) {
   root_of_.resize(particles.size);
   double total = 0;
   for (size_t i = 0; i < particles.size; ++i) {
-    root_of_[i] = arc_parents_[stacks_[stack_of_[i]].ArcAt(heading_of_[i])];
+    root_of_[i] = arc_parents_[stacks_[StackOf(i)].ArcAt(heading_of_[i])];
     root_weights_[root_of_[i]] += member_weights_[i];
     total += member_weights_[i];
   }
   for (const uint32_t root : roots_) root_weights_[root] /= total;
 }
 
-Cluster Clustering::Summarize(const Particles& particles, uint32_t root) {
+Cluster Clustering::Summarize(const Particles& particles, uint32_t root, const Executor& executor) {
   if (roots_.size() > 1) {
     for (size_t i = 0; i < particles.size; ++i) {
       member_weights_[i] = particles.weights[i] * static_cast<float>(root_of_[i] == root);
     }
   }
-  const GaussianPose moments = WeightedMoments(particles.poses(), member_weights_.data());
+  const GaussianPose moments = WeightedMoments(particles.poses(), member_weights_.data(), executor);
   return {root_weights_[root], moments.mean, moments.covariance};
 }
 
-Cluster Clustering::Heaviest(const Particles& particles) {
-  return Summarize(
-      particles, std::ranges::max(roots_, {}, [&](uint32_t root) { return root_weights_[root]; }));
+Cluster Clustering::Heaviest(const Particles& particles, const Executor& executor) {
+  return Summarize(particles,
+                   std::ranges::max(roots_, {}, [&](uint32_t root) { return root_weights_[root]; }),
+                   executor);
 }
 
 std::vector<Cluster> Clustering::Clusters(const Particles& particles, size_t max_count) {
@@ -174,13 +201,14 @@ std::vector<Cluster> Clustering::Clusters(const Particles& particles, size_t max
   std::ranges::partial_sort(roots_, roots_.begin() + count, std::greater(),
                             [&](uint32_t root) { return root_weights_[root]; });
   std::vector<Cluster> clusters(count);
-  for (size_t i = 0; i < count; ++i) clusters[i] = Summarize(particles, roots_[i]);
+  for (size_t i = 0; i < count; ++i)
+    clusters[i] = Summarize(particles, roots_[i], SerialExecutor());
   return clusters;
 }
 
 size_t Clustering::CountBins(std::span<const uint32_t> indices) {
   seen_headings_.assign(stacks_.size(), 0);
-  for (const uint32_t i : indices) seen_headings_[stack_of_[i]] |= uint64_t{1} << heading_of_[i];
+  for (const uint32_t i : indices) seen_headings_[StackOf(i)] |= uint64_t{1} << heading_of_[i];
   size_t count = 0;
   for (const uint64_t headings : std::span(seen_headings_).subspan(1)) count += CountBits(headings);
   return count;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/executor.h"
 #include "core/filter/particles.h"
 
 namespace fleetloc {
@@ -24,11 +25,11 @@ struct Cluster {
 class Clustering {
  public:
   // The calls below are about these particles, which must be normalized and stay unchanged.
-  void Assign(const Particles& particles);
+  void Assign(const Particles& particles, const Executor& executor = SerialExecutor());
 
   // At most `max_count`, heaviest first. Each takes a pass over the particles.
   std::vector<Cluster> Clusters(const Particles& particles, size_t max_count);
-  Cluster Heaviest(const Particles& particles);
+  Cluster Heaviest(const Particles& particles, const Executor& executor = SerialExecutor());
 
   // How many bins the particles with these indices occupy.
   size_t CountBins(std::span<const uint32_t> indices);
@@ -48,14 +49,16 @@ class Clustering {
   };
 
   uint32_t& SlotOf(uint32_t square);
-  void FillStacks(const Particles& particles);
+  uint32_t StackOf(size_t particle) const { return stack_of_[proxy_of_[particle]]; }
+  std::span<const uint32_t> ChooseProxies(size_t first, size_t count);
+  void FillStacks(const Particles& particles, const Executor& executor);
   void SplitIntoArcs();
   void JoinNeighbours();
   void JoinStacks(const Stack& stack, const Stack& other);
   void Join(uint32_t a, uint32_t b);
   uint32_t Root(uint32_t arc);
   void WeighClusters(const Particles& particles);
-  Cluster Summarize(const Particles& particles, uint32_t root);
+  Cluster Summarize(const Particles& particles, uint32_t root, const Executor& executor);
 
   // Open addressing from square to stack, plus one; zero is empty.
   std::vector<uint32_t> slots_;
@@ -68,7 +71,11 @@ class Clustering {
   std::vector<uint32_t> roots_;
   std::vector<uint64_t> seen_headings_;
 
+  // The particles that stand for the others in their bin. Each chunk's begin at its own index.
+  std::vector<uint32_t> proxies_;
   // For each particle.
+  std::vector<uint32_t> proxy_of_;
+  // A proxy's stack, and any other particle's square.
   std::vector<uint32_t> stack_of_;
   std::vector<uint32_t> heading_of_;
   std::vector<uint32_t> root_of_;

@@ -1,12 +1,14 @@
 #include "core/filter/particle_filter.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <span>
 #include <utility>
 
 #include "core/base/lanes.h"
+#include "core/filter/chunks.h"
 #include "core/filter/weights.h"
 #include "core/motion/sampling.h"
 #include "fleetloc/v1/options.pb.h"
@@ -15,24 +17,11 @@ namespace fleetloc {
 namespace {
 
 constexpr size_t kChunk = MotionDraws::kCapacity;
-// Below this, waking another thread costs more than it saves.
-constexpr size_t kParallelFrom = 4096;
 // Floats resolve 2 micrometres this far from the origin.
 constexpr double kRecentreBeyondM = 16;
 // A kidnap takes the likelihood below this share of its usual value. A biased sensor does not, and
 // random poses that happen to suit its bias would pull the estimate away.
 constexpr double kCollapsedFit = 0.1;
-
-size_t ChunkCount(size_t count) { return (count + kChunk - 1) / kChunk; }
-
-// Calls `work(chunk, first, count)` for each chunk of `size` particles.
-template <typename Work>
-void ForEachChunk(size_t size, const Executor& executor, const Work& work) {
-  (size < kParallelFrom ? SerialExecutor() : executor)
-      .ParallelFor(ChunkCount(size), [&](int chunk) {
-        work(chunk, chunk * kChunk, std::min(kChunk, size - chunk * kChunk));
-      });
-}
 
 // Halves the exponent of the likelihood just applied until enough particles count. A sharp reading
 // after a long blind drive would otherwise leave a lucky few, all of them at one of several places.
@@ -66,15 +55,17 @@ CountRange CountRange::From(const v1::Options& options) {
 }
 
 ParticleFilter::ParticleFilter(Particles particles) : state_{.particles = std::move(particles)} {
-  scratch_.clustering.Assign(state_.particles);
-  state_.report = {.heaviest = scratch_.clustering.Heaviest(state_.particles),
+  // Not the scratch one, which would double the memory of a robot that has yet to send a scan.
+  Clustering clustering;
+  clustering.Assign(state_.particles);
+  state_.report = {.heaviest = clustering.Heaviest(state_.particles),
                    .effective_sample_size = static_cast<float>(state_.particles.size),
                    .distinct_particles = static_cast<uint32_t>(state_.particles.size)};
 }
 
 void ParticleFilter::Predict(const MotionStep& step, Random random, const Executor& executor) {
   const MutablePoseSpan poses = state_.particles.mutable_poses();
-  ForEachChunk(poses.size, executor, [&](int chunk, size_t first, size_t count) {
+  ForEachChunk(poses.size, kChunk, executor, [&](int chunk, size_t first, size_t count) {
     MotionDraws draws;
     DrawNoise(step.shape, random.Fork(chunk), count, draws);
     ApplyMotion(step, draws, poses.Slice(first, count));
@@ -93,14 +84,14 @@ void ParticleFilter::Correct(const Likelihood& likelihood, Injection injection,
 
   if (context.cautious) scratch_.prior_log_weights = particles.log_weights;
   const double average = Weigh(likelihood, augmented, context.executor);
-  WeightSummary summary = Normalize(particles);
+  WeightSummary summary = Normalize(particles, context.executor);
   if (context.cautious) SoftenUntilDiverse(scratch_.prior_log_weights, particles, summary);
   if (augmented) state_.averages.Add(average, recovery.alpha_slow(), recovery.alpha_fast());
   if (stages != nullptr) stages->weighted = particles.Copy();
 
   // Resampling only adds noise, and what it injects is no part of the belief, so estimate first.
-  scratch_.clustering.Assign(particles);
-  report.heaviest = scratch_.clustering.Heaviest(particles);
+  scratch_.clustering.Assign(particles, context.executor);
+  report.heaviest = scratch_.clustering.Heaviest(particles, context.executor);
   report.log_evidence = summary.log_evidence;
   report.effective_sample_size = summary.effective_sample_size;
 
@@ -134,8 +125,8 @@ void ParticleFilter::InjectFixed(const FilterContext& context, Random& random) {
 double ParticleFilter::Weigh(const Likelihood& likelihood, bool averaged,
                              const Executor& executor) {
   Particles& particles = state_.particles;
-  scratch_.chunk_sums.assign(ChunkCount(particles.size), 0);
-  ForEachChunk(particles.size, executor, [&](int chunk, size_t first, size_t count) {
+  scratch_.chunk_sums.assign(ChunkCount(particles.size, kChunk), 0);
+  ForEachChunk(particles.size, kChunk, executor, [&](int chunk, size_t first, size_t count) {
     float log_likelihoods[kChunk] = {};
     likelihood.AddLogLikelihoods(particles.poses().Slice(first, count), log_likelihoods);
     for (size_t i = 0; i < count; ++i) particles.log_weights[first + i] += log_likelihoods[i];
@@ -157,17 +148,17 @@ bool ParticleFilter::ResamplingIsDue(const FilterContext& context, double inject
   return state_.report.effective_sample_size < resampling.ess_fraction() * size;
 }
 
-void ParticleFilter::DrawParents(size_t count, const v1::Options& options, Random random) {
+void ParticleFilter::DrawParents(size_t count, const FilterContext& context, Random random) {
   const std::span weights(state_.particles.weights.data(), state_.particles.size);
   scratch_.parents.resize(count);
-  if (options.resampling().method() == v1::ResamplingOptions::METHOD_MULTINOMIAL) {
+  if (context.options.resampling().method() == v1::ResamplingOptions::METHOD_MULTINOMIAL) {
     scratch_.draws.resize(count);
     for (double& draw : scratch_.draws) draw = random.Uniform();
     // In order, like the comb's, so that copies of one parent lie side by side.
     std::ranges::sort(scratch_.draws);
     ResampleMultinomial(weights, scratch_.draws, scratch_.parents);
   } else {
-    ResampleSystematic(weights, random.Uniform(), scratch_.parents);
+    ResampleSystematic(weights, random.Uniform(), scratch_.parents, context.executor);
   }
 }
 
@@ -179,7 +170,7 @@ size_t ParticleFilter::ChooseParents(double injection_rate, const FilterContext&
   const v1::Options& options = context.options;
   for (size_t count = allowed.min;;) {
     const size_t injected = injection_rate * count;
-    DrawParents(count - injected, options, random);
+    DrawParents(count - injected, context, random);
     if (count == allowed.max) return injected;
     const size_t needed =
         KldBound(scratch_.clustering.CountBins(scratch_.parents) + injected,
@@ -195,20 +186,25 @@ void ParticleFilter::Resample(double injection_rate, const FilterContext& contex
   const Particles& old = state_.particles;
   Particles& next = scratch_.next;
   next.origin = old.origin;
-  next.Resize(parents.size() + injected);
-  ForEachChunk(parents.size(), context.executor, [&](int /*chunk*/, size_t first, size_t count) {
-    for (size_t i = first; i < first + count; ++i) {
-      next.x_m[i] = old.x_m[parents[i]];
-      next.y_m[i] = old.y_m[parents[i]];
-      next.yaw_rad[i] = old.yaw_rad[parents[i]];
-    }
-  });
+  next.Resize(parents.size() + injected, context.executor);
+  std::atomic<uint32_t> distinct = injected;
+  ForEachChunk(parents.size(), kLongChunk, context.executor,
+               [&](int /*chunk*/, size_t first, size_t count) {
+                 for (size_t i = first; i < first + count; ++i) {
+                   next.x_m[i] = old.x_m[parents[i]];
+                   next.y_m[i] = old.y_m[parents[i]];
+                   next.yaw_rad[i] = old.yaw_rad[parents[i]];
+                 }
+                 uint32_t firstborn = first == 0;
+                 for (size_t i = first + firstborn; i < first + count; ++i) {
+                   firstborn += parents[i] != parents[i - 1];
+                 }
+                 distinct += firstborn;
+               });
   for (size_t i = parents.size(); i < next.size; ++i) {
     next.Set(i, context.free_space.Sample(random));
   }
 
-  uint32_t distinct = injected + !parents.empty();
-  for (size_t i = 1; i < parents.size(); ++i) distinct += parents[i] != parents[i - 1];
   state_.report.distinct_particles = distinct;
   state_.updates_since_resampling = 0;
   std::swap(state_.particles, next);

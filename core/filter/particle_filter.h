@@ -107,7 +107,7 @@ class ParticleFilter {
   // Returns the weighted mean of the likelihood per measurement if `averaged`.
   double Weigh(const Likelihood& likelihood, bool averaged, const Executor& executor);
   bool ResamplingIsDue(const FilterContext& context, double injection_rate) const;
-  void DrawParents(size_t count, const v1::Options& options, Random random);
+  void DrawParents(size_t count, const FilterContext& context, Random random);
   size_t ChooseParents(double injection_rate, const FilterContext& context, const Random& random);
   void Resample(double injection_rate, const FilterContext& context, Random& random);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/base/lanes.h"
+#include "core/filter/chunks.h"
 #include "core/geometry/covariance_matrix.h"
 #include "core/motion/sampling.h"
 
@@ -20,14 +21,17 @@ Particles::Particles(const WeightedPoses& from) : origin(from.origin) {
                          [](float weight) { return std::log(weight); });
 }
 
-void Particles::Resize(size_t count) {
+void Particles::Resize(size_t count, const Executor& executor) {
   size = count;
   for (std::vector<float>* array : {&x_m, &y_m, &yaw_rad, &log_weights, &weights}) {
     array->resize(PaddedSize(count));
   }
-  std::fill(std::fill_n(weights.begin(), count, 1.0F / count), weights.end(), 0.0F);
-  std::fill(std::fill_n(log_weights.begin(), count, -std::log(static_cast<float>(count))),
-            log_weights.end(), -INFINITY);
+  ForEachChunk(size, kLongChunk, executor, [this](int /*chunk*/, size_t first, size_t length) {
+    std::fill_n(&weights[first], length, 1.0F / size);
+    std::fill_n(&log_weights[first], length, -std::log(static_cast<float>(size)));
+  });
+  std::fill(weights.begin() + size, weights.end(), 0.0F);
+  std::fill(log_weights.begin() + size, log_weights.end(), -INFINITY);
 }
 
 void Particles::Set(size_t i, const Pose& pose) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/base/executor.h"
 #include "core/base/random.h"
 #include "core/filter/weighted_poses.h"
 #include "core/geometry/pose_span.h"
@@ -15,7 +16,7 @@ struct Particles {
   explicit Particles(const WeightedPoses& from);
 
   // Makes the weights equal. Poses that were there stay.
-  void Resize(size_t count);
+  void Resize(size_t count, const Executor& executor = SerialExecutor());
   void Set(size_t i, const Pose& pose);
   // Keeps the poses where they are in the map frame.
   void MoveOrigin(const Point& to);

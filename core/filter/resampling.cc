@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <vector>
+
+#include "core/filter/chunks.h"
 
 namespace fleetloc {
 namespace {
@@ -15,21 +18,44 @@ size_t LastWeighted(std::span<const float> weights) {
   return last;
 }
 
+double Sum(std::span<const float> weights) {
+  return std::transform_reduce(weights.begin(), weights.end(), 0.0, std::plus(),
+                               [](double weight) { return weight; });
+}
+
 }  // namespace
 
-void ResampleSystematic(std::span<const float> weights, double draw, std::span<uint32_t> parents) {
-  // Marks the first tooth at or past each particle's start, then spreads the marks rightwards.
-  // Walking the comb instead would mispredict a branch for every particle.
-  std::ranges::fill(parents, 0);
+void ResampleSystematic(std::span<const float> weights, double draw, std::span<uint32_t> parents,
+                        const Executor& executor) {
   const double teeth = parents.size();
-  const size_t last = LastWeighted(weights);
-  double start = std::nextafter(1.0, 0.0) - draw;
-  for (size_t i = 0; i <= last && start < teeth; ++i) {
-    parents[static_cast<int64_t>(start)] = i;
-    start += weights[i] * teeth;
-  }
-  uint32_t parent = 0;
-  for (uint32_t& mark : parents) mark = parent = std::max(parent, mark);
+  const size_t size = LastWeighted(weights) + 1;
+  // Where each chunk of particles starts on the comb, and where the last one ends.
+  PerChunk<double> starts(ChunkCount(size, kLongChunk) + 1);
+  starts.front() = std::nextafter(1.0, 0.0) - draw;
+  const size_t before_last_chunk = (starts.size() - 2) * kLongChunk;
+  ForEachChunk(before_last_chunk, kLongChunk, executor, [&](int chunk, size_t first, size_t count) {
+    starts[chunk + 1] = teeth * Sum(weights.subspan(first, count));
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  starts.back() = teeth;
+
+  ForEachChunk(size, kLongChunk, executor, [&](int chunk, size_t first, size_t count) {
+    // Marks the first tooth at or past each particle's start, then spreads the marks rightwards.
+    // Walking the comb instead would mispredict a branch for every particle.
+    double start = std::min(starts[chunk], teeth);
+    const double end = std::floor(std::min(starts[chunk + 1], teeth));
+    const std::span own(parents.begin() + static_cast<int64_t>(start),
+                        parents.begin() + static_cast<int64_t>(end));
+    if (own.empty()) return;
+    std::ranges::fill(own, 0);
+    const size_t last = first + LastWeighted(weights.subspan(first, count));
+    for (size_t i = first; i <= last && start < end; ++i) {
+      parents[static_cast<int64_t>(start)] = i;
+      start += weights[i] * teeth;
+    }
+    uint32_t parent = 0;
+    for (uint32_t& mark : own) mark = parent = std::max(parent, mark);
+  });
 }
 
 void ResampleMultinomial(std::span<const float> weights, std::span<const double> draws,

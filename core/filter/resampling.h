@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <span>
 
+#include "core/base/executor.h"
+
 // Each resampler fills `parents` with indices into `weights`, which sum to 1.
 namespace fleetloc {
 
 // One comb of evenly spaced teeth, the first `draw` (in [0, 1)) of a spacing in. A particle gets
 // its expected number of copies, rounded up or down. Linear time.
-void ResampleSystematic(std::span<const float> weights, double draw, std::span<uint32_t> parents);
+void ResampleSystematic(std::span<const float> weights, double draw, std::span<uint32_t> parents,
+                        const Executor& executor = SerialExecutor());
 
 // One independent choice for each of `draws`, which lie in [0, 1).
 void ResampleMultinomial(std::span<const float> weights, std::span<const double> draws,

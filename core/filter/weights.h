@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/base/executor.h"
 #include "core/filter/particles.h"
 #include "core/geometry/pose_span.h"
 
@@ -17,14 +18,15 @@ struct WeightSummary {
 
 // Shifts the log-weights by their largest before exponentiating, so that no scan underflows them
 // all. If every one is minus infinity, the measurement says nothing and the weights become equal.
-WeightSummary Normalize(Particles& particles);
+WeightSummary Normalize(Particles& particles, const Executor& executor = SerialExecutor());
 
 // The sum of each weight times the exponential of `scale` times its log-likelihood.
 double WeightedSumOfExp(const float* weights, const float* log_likelihoods, float scale,
                         size_t count);
 
 // Headings are averaged on the circle. The weights need not sum to 1, but some must be positive.
-GaussianPose WeightedMoments(PoseSpan poses, const float* weights);
+GaussianPose WeightedMoments(PoseSpan poses, const float* weights,
+                             const Executor& executor = SerialExecutor());
 
 // The bins of AMCL: 0.5 m by 0.5 m by 10 degrees.
 inline constexpr double kBinSideM = 0.5;

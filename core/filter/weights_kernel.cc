@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/filter/chunks.h"
 #include "core/filter/weights.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,19 +15,34 @@
 HWY_BEFORE_NAMESPACE();
 namespace fleetloc::HWY_NAMESPACE {
 
-// Calls `add(i, sums)` for each vector and returns the totals. Single precision is kept to short
-// stretches, or a million small weights would be rounded away.
+// Calls `add(i, sums)` for each vector and returns the totals. Single precision is kept to each
+// chunk, or a million small weights would be rounded away.
 template <size_t kSums, typename Add>
-HWY_INLINE std::array<double, kSums> Accumulate(size_t count, const Add& add) {
-  constexpr size_t kStretch = 1024;
-  std::array<double, kSums> totals{};
-  for (size_t first = 0; first < count; first += kStretch) {
+HWY_INLINE std::array<double, kSums> Accumulate(size_t count, const Executor& executor,
+                                                const Add& add) {
+  PerChunk<std::array<float, kSums>> parts(ChunkCount(count, kLongChunk));
+  ForEachChunk(count, kLongChunk, executor, [&](int chunk, size_t first, size_t size) HWY_ATTR {
     Floats sums[kSums];
     for (Floats& sum : sums) sum = Splat(0);
-    for (size_t i = first; i < std::min(count, first + kStretch); i += kLanes) add(i, sums);
-    for (size_t k = 0; k < kSums; ++k) totals[k] += Total(sums[k]);
+    for (size_t i = first; i < first + size; i += kLanes) add(i, sums);
+    for (size_t k = 0; k < kSums; ++k) parts[chunk][k] = Total(sums[k]);
+  });
+  std::array<double, kSums> totals{};
+  for (const std::array<float, kSums>& part : parts) {
+    for (size_t k = 0; k < kSums; ++k) totals[k] += part[k];
   }
   return totals;
+}
+
+float Highest(const float* values, size_t count, const Executor& executor) {
+  PerChunk<float> parts(ChunkCount(count, kLongChunk));
+  ForEachChunk(count, kLongChunk, executor, [&](int chunk, size_t first, size_t size) HWY_ATTR {
+    Floats highest = Splat(-INFINITY);
+    for (size_t i = first; i < first + size; i += kLanes)
+      highest = hn::Max(highest, Fetch(values + i));
+    parts[chunk] = hn::GetLane(hn::MaxOfLanes(kF32, highest));
+  });
+  return std::ranges::max(parts);
 }
 
 // Zero for what is so small that its square would be a denormal number, which is slow.
@@ -35,42 +51,43 @@ HWY_INLINE Floats ExpOrZero(Floats exponents) {
   return hn::IfThenElseZero(exponents > least, hn::Exp(kF32, hn::Max(exponents, least)));
 }
 
-WeightSummary NormalizeWeights(Particles& particles) {
+WeightSummary NormalizeWeights(Particles& particles, const Executor& executor) {
   float* const log_weights = particles.log_weights.data();
   float* const weights = particles.weights.data();
   const size_t count = particles.size;
-  Floats highest = Splat(-INFINITY);
-  for (size_t i = 0; i < count; i += kLanes) highest = hn::Max(highest, Fetch(log_weights + i));
-  highest = hn::MaxOfLanes(kF32, highest);
-  if (!(std::abs(hn::GetLane(highest)) < std::numeric_limits<float>::max())) {
+  const float highest = Highest(log_weights, count, executor);
+  if (!(std::abs(highest) < std::numeric_limits<float>::max())) {
     particles.Resize(count);
     return {.log_evidence = -HUGE_VAL, .effective_sample_size = static_cast<double>(count)};
   }
 
-  const auto [sum, sum_of_squares] = Accumulate<2>(count, [&](size_t i, Floats* sums) HWY_ATTR {
-    const Floats weight = ExpOrZero(Fetch(log_weights + i) - highest);
-    Put(weight, weights + i);
-    sums[0] += weight;
-    sums[1] += weight * weight;
+  const auto [sum, sum_of_squares] =
+      Accumulate<2>(count, executor, [&](size_t i, Floats* sums) HWY_ATTR {
+        const Floats weight = ExpOrZero(Fetch(log_weights + i) - Splat(highest));
+        Put(weight, weights + i);
+        sums[0] += weight;
+        sums[1] += weight * weight;
+      });
+  const double scale = 1 / sum;
+  const double log_sum = std::log(sum);
+  ForEachChunk(count, kLongChunk, executor, [=](int /*chunk*/, size_t first, size_t size) HWY_ATTR {
+    for (size_t i = first; i < first + size; i += kLanes) {
+      Put(Fetch(weights + i) * Splat(scale), weights + i);
+      Put(Fetch(log_weights + i) - Splat(highest) - Splat(log_sum), log_weights + i);
+    }
   });
-  const Floats scale = Splat(1 / sum);
-  const Floats log_sum = Splat(std::log(sum));
-  for (size_t i = 0; i < count; i += kLanes) {
-    Put(Fetch(weights + i) * scale, weights + i);
-    Put(Fetch(log_weights + i) - highest - log_sum, log_weights + i);
-  }
-  return {hn::GetLane(highest) + std::log(sum), sum * sum / sum_of_squares};
+  return {highest + log_sum, sum * sum / sum_of_squares};
 }
 
 double SumOfExp(const float* weights, const float* log_likelihoods, float scale, size_t count) {
-  return Accumulate<1>(count, [&](size_t i, Floats* sums) HWY_ATTR {
+  return Accumulate<1>(count, SerialExecutor(), [&](size_t i, Floats* sums) HWY_ATTR {
     sums[0] += Fetch(weights + i) * ExpOrZero(Fetch(log_likelihoods + i) * Splat(scale));
   })[0];
 }
 
-GaussianPose Moments(PoseSpan poses, const float* weights) {
+GaussianPose Moments(PoseSpan poses, const float* weights, const Executor& executor) {
   const auto [total, x, y, cos, sin] =
-      Accumulate<5>(poses.size, [&](size_t i, Floats* sums) HWY_ATTR {
+      Accumulate<5>(poses.size, executor, [&](size_t i, Floats* sums) HWY_ATTR {
         const Floats weight = Fetch(weights + i);
         if (hn::AllTrue(kF32, weight == Splat(0))) return;
         sums[0] += weight;
@@ -80,7 +97,7 @@ GaussianPose Moments(PoseSpan poses, const float* weights) {
         sums[4] += weight * hn::Sin(kF32, Fetch(poses.yaw_rad + i));
       });
   const Pose mean{x / total, y / total, std::atan2(sin, cos)};
-  const auto products = Accumulate<6>(poses.size, [&](size_t i, Floats* sums) HWY_ATTR {
+  const auto products = Accumulate<6>(poses.size, executor, [&](size_t i, Floats* sums) HWY_ATTR {
     const Floats dx = Fetch(poses.x_m + i) - Splat(mean.x_m);
     const Floats dy = Fetch(poses.y_m + i) - Splat(mean.y_m);
     const Floats turn = WrapAngles(Fetch(poses.yaw_rad + i) - Splat(mean.yaw_rad));
@@ -127,8 +144,8 @@ HWY_EXPORT(SumOfExp);
 HWY_EXPORT(Moments);
 HWY_EXPORT(BinPoses);
 
-WeightSummary Normalize(Particles& particles) {
-  return HWY_DYNAMIC_DISPATCH(NormalizeWeights)(particles);
+WeightSummary Normalize(Particles& particles, const Executor& executor) {
+  return HWY_DYNAMIC_DISPATCH(NormalizeWeights)(particles, executor);
 }
 
 double WeightedSumOfExp(const float* weights, const float* log_likelihoods, float scale,
@@ -136,8 +153,8 @@ double WeightedSumOfExp(const float* weights, const float* log_likelihoods, floa
   return HWY_DYNAMIC_DISPATCH(SumOfExp)(weights, log_likelihoods, scale, count);
 }
 
-GaussianPose WeightedMoments(PoseSpan poses, const float* weights) {
-  return HWY_DYNAMIC_DISPATCH(Moments)(poses, weights);
+GaussianPose WeightedMoments(PoseSpan poses, const float* weights, const Executor& executor) {
+  return HWY_DYNAMIC_DISPATCH(Moments)(poses, weights, executor);
 }
 
 void ComputeBins(PoseSpan poses, const float* weights, float min_weight, uint32_t* squares,

@@ -1,7 +1,6 @@
 #include "server/base/thread_pool.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,41 +8,64 @@
 #include <future>
 #include <memory>
 #include <utility>
+#include <vector>
 
 namespace fleetloc::server {
 namespace {
 
 thread_local const ThreadPool* pool_of_this_thread = nullptr;
 
+// Tells whether it came true in time. Falling asleep and being woken takes about 50 us.
+bool SpinUntil(absl::FunctionRef<bool()> condition, std::chrono::microseconds patience) {
+  const auto give_up = std::chrono::steady_clock::now() + patience;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() >= give_up) return false;
+    // The thread that is waited for may need this very core.
+    std::this_thread::yield();
+  }
+  return true;
+}
+
 // Shared with helpers, which may get their turn only after the loop is over.
 class ParallelLoop {
  public:
-  ParallelLoop(int count, absl::FunctionRef<void(int)> task) : count_(count), task_(task) {}
+  ParallelLoop(int count, int threads, absl::FunctionRef<void(int)> task)
+      : count_(count), task_(task), shares_(threads) {
+    for (int i = 0; i < threads; ++i) {
+      shares_[i].next = int64_t{count} * i / threads;
+      shares_[i].end = int64_t{count} * (i + 1) / threads;
+    }
+  }
 
-  void Help() {
-    for (int index = next_++; index < count_; index = next_++) {
-      task_(index);
-      if (++done_ == count_) {
-        const std::lock_guard lock(mutex_);
-        finished_.notify_one();
-      }
+  // Does its own share first, whose data the last loop has left in this core's cache.
+  void Help(size_t own_share) {
+    int done = 0;
+    for (size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(own_share + i) % shares_.size()];
+      for (int index = share.next++; index < share.end; index = share.next++, ++done) task_(index);
+    }
+    if ((done_ += done) == count_) {
+      const std::lock_guard lock(mutex_);
+      finished_.notify_one();
     }
   }
 
   void Wait() {
-    // The last chunks are about to end, and falling asleep would take longer than they do.
-    const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
-    while (std::chrono::steady_clock::now() < patience) {
-      if (done_ == count_) return;
-    }
+    // The last chunks are about to end.
+    if (SpinUntil([this] { return done_ == count_; }, std::chrono::microseconds(50))) return;
     std::unique_lock lock(mutex_);
     finished_.wait(lock, [this] { return done_ == count_; });
   }
 
  private:
+  struct alignas(64) Share {
+    std::atomic<int> next = 0;
+    int end = 0;
+  };
+
   const int count_;
   const absl::FunctionRef<void(int)> task_;
-  std::atomic<int> next_ = 0;
+  std::vector<Share> shares_;
   std::atomic<int> done_ = 0;
   std::mutex mutex_;
   std::condition_variable finished_;
@@ -51,14 +73,13 @@ class ParallelLoop {
 
 }  // namespace
 
-// All threads start here. One that was started later might inherit a niceness from its parent,
+// All threads start here. One that was started later might inherit a low priority from its parent,
 // which it has no right to undo.
-ThreadPool::ThreadPool(int threads, int niceness, const char* name) {
+ThreadPool::ThreadPool(int threads, Priority priority, const char* name) {
   for (int i = 0; i < threads; ++i) {
-    threads_.emplace_back([this, niceness, name] {
+    threads_.emplace_back([this, priority, name] {
       pthread_setname_np(pthread_self(), name);
-      // On Linux, process 0 means the calling thread alone.
-      setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
+      if (priority == Priority::kBackground) PutThisThreadInBackground();
       Work();
     });
   }
@@ -85,9 +106,14 @@ void ThreadPool::Run(absl::FunctionRef<void()> task) {
 void ThreadPool::ParallelFor(int count, absl::FunctionRef<void(int)> task) const {
   const int helpers = std::min<int>(count, threads_.size()) - 1;
   if (helpers <= 0) return Executor::ParallelFor(count, task);
-  const auto loop = std::make_shared<ParallelLoop>(count, task);
-  for (int i = 0; i < helpers; ++i) Enqueue([loop] { loop->Help(); });
-  loop->Help();
+  const auto loop = std::make_shared<ParallelLoop>(count, helpers + 1, task);
+  for (int share = 1; share <= helpers; ++share) {
+    Enqueue([this, loop, share] {
+      loop->Help(share);
+      Linger();
+    });
+  }
+  loop->Help(0);
   loop->Wait();
 }
 
@@ -97,8 +123,17 @@ void ThreadPool::Enqueue(std::function<void()> task) const {
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(std::move(task));
+    // A lingering thread looks at the queue before it sleeps.
+    if (++queued_ <= lingering_) return;
   }
   wake_.notify_one();
+}
+
+// An update is a run of short loops, so the next is moments away.
+void ThreadPool::Linger() const {
+  ++lingering_;
+  SpinUntil([this] { return queued_ > 0; }, std::chrono::microseconds(150));
+  --lingering_;
 }
 
 void ThreadPool::Work() {
@@ -109,6 +144,7 @@ void ThreadPool::Work() {
     if (queue_.empty()) return;
     std::function<void()> task = std::move(queue_.front());
     queue_.pop_front();
+    --queued_;
     lock.unlock();
     task();
     task = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -9,14 +10,19 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/base/executor.h"
+#include "server/base/priority.h"
 
 namespace fleetloc::server {
 
 // Runs tasks in the order given. Thread-safe.
+//
+// Not oneTBB, whose arenas share their threads, so that the system cannot prefer one to another,
+// and whose locking ThreadSanitizer cannot see.
 class ThreadPool final : public Executor {
  public:
-  // `niceness` is added to that of the calling thread, as by nice(1). `name` shows in top and gdb.
-  explicit ThreadPool(int threads, int niceness = 0, const char* name = "pool");
+  // `name` shows in top and gdb.
+  explicit ThreadPool(int threads, Priority priority = Priority::kNormal,
+                      const char* name = "pool");
   // Runs what is queued first.
   ~ThreadPool() override;
 
@@ -32,12 +38,16 @@ class ThreadPool final : public Executor {
 
  private:
   void Enqueue(std::function<void()> task) const;
+  void Linger() const;
   void Work();
 
   // Mutable because Executor lends threads through a const reference.
   mutable std::mutex mutex_;
   mutable std::condition_variable wake_;
   mutable std::deque<std::function<void()>> queue_;
+  // The queue's length, for threads that spin instead of sleeping, and their number.
+  mutable std::atomic<int> queued_ = 0;
+  mutable std::atomic<int> lingering_ = 0;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

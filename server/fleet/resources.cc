@@ -12,8 +12,6 @@
 namespace fleetloc::server {
 namespace {
 
-// A third of a tracking thread's share of a contended core.
-constexpr int kBackgroundNiceness = 5;
 // The store takes one call at a time; the others restore filters meanwhile.
 constexpr int kStoreThreads = 4;
 
@@ -38,10 +36,10 @@ std::string AtLimit(int64_t limit, const char* what) {
 }
 
 Lanes::Lanes(int threads)
-    : tracking(threads, 0, "tracking"),
-      search(std::max(1, threads / 2), kBackgroundNiceness, "search"),
-      heavy(threads, kBackgroundNiceness, "heavy"),
-      store(kStoreThreads, 0, "store") {}
+    : tracking(threads, Priority::kNormal, "tracking"),
+      search(std::max(1, threads / 2), Priority::kBackground, "search"),
+      heavy(threads, Priority::kBackground, "heavy"),
+      store(kStoreThreads, Priority::kNormal, "store") {}
 
 void Lanes::ParallelFor(int count, absl::FunctionRef<void(int)> task) const {
   (heavy.OwnsThisThread() ? heavy : SerialExecutor()).ParallelFor(count, task);

@@ -371,7 +371,9 @@ TEST_F(BridgeTest, MatchesReplayOnARealRun) {
   AwaitMap();
   Play(messages, 0, INFINITY);
   EXPECT_GE(peer_.Poses().size(), 999);
-  ExpectPosesOfReplay(*bags / "map.yaml", *bags / "fr079_lz4.bag", start);
+  // The messages as they were published. Encoding them again has rounded their stamps, and the
+  // least difference sooner or later gives a particle filter other draws.
+  ExpectPosesOfReplay(*bags / "map.yaml", folder_.Write("run.mcap", McapFile(messages)), start);
 }
 
 }  // namespace

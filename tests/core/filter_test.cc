@@ -87,7 +87,7 @@ TEST_P(FilterKernelTest, ClustersAreTheConnectedBins) {
     SCOPED_TRACE(round);
     const int side = 2 + round % 10;
     Particles particles = RandomParticlesOn(random_, {side, side, 0.5, {0, 0, 1.0 * round}},
-                                            1 + random_.Bits() % 300);
+                                            1 + random_.Bits() % 300 + (round == 3 ? 2048 : 0));
     for (size_t i = 0; i < particles.size; ++i) particles.log_weights[i] = random_.Uniform();
     Normalize(particles);
     clustering.Assign(particles);
@@ -136,6 +136,25 @@ TEST(ResamplingTest, CombGivesEachParticleItsShareRounded) {
     for (size_t i = 0; i < weights.size(); ++i) {
       const double copies = std::ranges::count(parents, i);
       ASSERT_NEAR(copies, weights[i] * parents.size(), weights[i] == 0 ? 0 : 1.001);
+    }
+  }
+}
+
+TEST(ResamplingTest, CombOverManyChunksPicksWhatWalkingItDoes) {
+  Random random(3);
+  for (int round = 0; round < 20; ++round) {
+    std::vector<float> weights = RandomWeights(random, 1000 + random.Bits() % 8000);
+    // Whole chunks without weight, and one that ends at a chunk's edge.
+    weights.insert(weights.begin() + round % 2 * 1000, 2072, 0);
+    weights.insert(weights.end(), round % 3 * 1500, 0);
+    std::vector<uint32_t> parents(round % 4 == 0 ? 3 : 1 + random.Bits() % 9000);
+    const double draw = random.Uniform();
+    ResampleSystematic(weights, draw, parents);
+    size_t parent = 0;
+    double reach = weights[0];
+    for (size_t tooth = 0; tooth < parents.size(); ++tooth) {
+      while (reach <= (tooth + draw) / parents.size()) reach += weights.at(++parent);
+      ASSERT_EQ(parents[tooth], parent) << round << " " << tooth;
     }
   }
 }

@@ -37,8 +37,8 @@ TEST(ThreadPoolTest, ALoopRunsOnSeveralThreadsAtOnce) {
 TEST(ThreadPoolTest, OnlyItsOwnThreadsAreNicer) {
   const int before = getpriority(PRIO_PROCESS, 0);
   int inside = 0;
-  ThreadPool(1, 5).Run([&] { inside = getpriority(PRIO_PROCESS, 0); });
-  EXPECT_EQ(inside, std::min(before + 5, 19));
+  ThreadPool(1, Priority::kBackground).Run([&] { inside = getpriority(PRIO_PROCESS, 0); });
+  EXPECT_EQ(inside, std::min(before + 10, 19));
   EXPECT_EQ(getpriority(PRIO_PROCESS, 0), before);
 }
 
