@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "core/search/alignment_cost.h"
 
@@ -33,23 +35,59 @@ struct Bowl {
   Floats miss_sq, x, y, xx, xy, yy;
 };
 
-HWY_INLINE Bowl BowlAt(const DistanceField& walls, Floats column, Floats row) {
+// Where some points end, and the cells around each. Fetching those ahead, a row with one plain
+// load, is quicker than gathering them.
+struct Patches {
+  static constexpr size_t kCapacity = 64;
+
+  float columns[kCapacity];
+  float rows[kCapacity];
+  // For each of three rows, four entries a point. The last is not needed.
+  uint32_t entry_pairs[3][2 * kCapacity];
+};
+
+HWY_INLINE void FetchPatches(const DistanceField& walls, const WeightedPoints& points,
+                             const CellPoses& pose, size_t first, Patches& patches) {
+  const size_t count = std::min(Patches::kCapacity, points.weights.size() - first);
+  const int width = walls.layout().width;
+  const int height = walls.layout().height;
+  int32_t corners[Patches::kCapacity];
+  for (size_t i = 0; i < count; i += kLanes) {
+    const Floats x_m = Fetch(&points.x_m[first + i]);
+    const Floats y_m = Fetch(&points.y_m[first + i]);
+    const Floats column = pose.Column(x_m, y_m);
+    const Floats row = pose.Row(x_m, y_m);
+    Put(column, patches.columns + i);
+    Put(row, patches.rows + i);
+    hn::StoreU(ClampedIndex(row - Splat(1), height - 3) * hn::Set(kI32, width) +
+                   ClampedIndex(column - Splat(1), width - 3),
+               kI32, corners + i);
+  }
+  const uint16_t* const entries = walls.entries();
+  for (size_t i = 0; i < count; ++i) {
+    const uint16_t* const corner = entries + Unvectorized(corners[i]);
+    for (int j = 0; j < 3; ++j) std::memcpy(&patches.entry_pairs[j][2 * i], corner + j * width, 8);
+  }
+}
+
+HWY_INLINE Bowl BowlAt(const DistanceField& walls, const Patches& patches, size_t first) {
+  const Floats column = Fetch(patches.columns + first);
+  const Floats row = Fetch(patches.rows + first);
   const int width = walls.layout().width;
   const Floats across = column - hn::Floor(column);
   const Floats up = row - hn::Floor(row);
-  const Ints corner =
-      ClampedIndex(row - Splat(1), walls.layout().height - 3) * hn::Set(kI32, width) +
-      ClampedIndex(column - Splat(1), width - 3);
-  const auto halved = [](Ints squared)
-                          HWY_ATTR { return hn::ConvertTo(kF32, squared) * Splat(0.5); };
+  const auto halved = [](Words pair) HWY_ATTR {
+    const Words squared = hn::ShiftRight<1>(hn::And(pair, hn::Set(kU32, 0xFFFF)));
+    return hn::ConvertTo(kF32, hn::BitCast(kI32, squared)) * Splat(0.5);
+  };
   Quadratic rows[3];
   Floats centre = Splat(0);
   for (int j = 0; j < 3; ++j) {
-    const Ints left_pair = GatherWords(walls.entries() + j * width, corner + corner);
-    const Ints right_pair = GatherWords(walls.entries() + j * width + 1, corner + corner);
-    const Floats middle = halved(hn::ShiftRight<17>(left_pair));
-    rows[j] = Spline(halved(hn::ShiftRight<1>(hn::And(left_pair, hn::Set(kI32, 0xFFFF)))), middle,
-                     halved(hn::ShiftRight<17>(right_pair)), across);
+    Words left_pair;
+    Words right_pair;
+    hn::LoadInterleaved2(kU32, &patches.entry_pairs[j][2 * first], left_pair, right_pair);
+    const Floats middle = halved(hn::ShiftRight<16>(left_pair));
+    rows[j] = Spline(halved(left_pair), middle, halved(right_pair), across);
     if (j == 1) centre = middle;
   }
   const Quadratic values = Spline(rows[0].value, rows[1].value, rows[2].value, up);
@@ -116,12 +154,15 @@ AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
   Floats overshoot = zero;
   Floats cost = zero, x = zero, y = zero, yaw = zero;
   Floats xx = zero, xy = zero, x_yaw = zero, yy = zero, y_yaw = zero, yaw_yaw = zero;
+  Patches patches;
   for (size_t i = 0; i < points.weights.size(); i += kLanes) {
+    const size_t patch = i % Patches::kCapacity;
+    if (patch == 0) FetchPatches(walls, points, pose, i, patches);
     const Floats weight = Fetch(&points.weights[i]);
     if (hn::AllTrue(kF32, weight == zero)) continue;
-    const Floats column = pose.Column(Fetch(&points.x_m[i]), Fetch(&points.y_m[i]));
-    const Floats row = pose.Row(Fetch(&points.x_m[i]), Fetch(&points.y_m[i]));
-    Bowl bowl = BowlAt(walls, column, row);
+    const Floats column = Fetch(patches.columns + patch);
+    const Floats row = Fetch(patches.rows + patch);
+    Bowl bowl = BowlAt(walls, patches, patch);
     const Floats ray_x = column - pose.x;
     const Floats ray_y = row - pose.y;
 

@@ -17,6 +17,7 @@ constexpr double kZoneNs = 10;
 constexpr double kRangeNs = 50;
 // A sighting without an id is held against the landmarks nearby, not against all of a large map's.
 constexpr size_t kLandmarksNearby = 1000;
+constexpr uint32_t kFewHypotheses = 4;
 constexpr double kLightNs = 1e6;
 constexpr double kAbsurdNs = 1e10;
 
@@ -42,6 +43,12 @@ absl::StatusOr<int64_t> SessionBytes(const v1::Options& options, const FleetSett
 
 Effort EffortOf(const v1::Options& options) {
   return EffortOfTime(options.particles().max_count() * kParticleNs);
+}
+
+// Each hypothesis costs what a tracking robot does.
+Effort EffortOf(const Estimate& estimate) {
+  const bool many = estimate.diagnostics.hypothesis_count > kFewHypotheses;
+  return many && estimate.state != State::kTracking ? Effort::kHeavy : Effort::kLight;
 }
 
 absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Options& options,

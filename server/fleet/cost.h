@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
+#include "core/localizer/estimate.h"
 #include "core/map/layers.h"
 #include "fleetloc/v1/localization.pb.h"
 #include "server/fleet/settings.h"
@@ -21,6 +22,9 @@ enum class Effort {
 
 // For starting a filter or changing its options.
 Effort EffortOf(const v1::Options& options);
+
+// For the update after this estimate, as far as the belief decides it.
+Effort EffortOf(const Estimate& estimate);
 
 // Returns ResourceExhausted for an update that could take ten seconds or more.
 absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Options& options,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
 
 namespace fleetloc::server {
 namespace {
@@ -65,6 +66,9 @@ void MapChanges::Add(const Pose& map_from_base, std::span<const ClassifiedBeam> 
     if (beam.beam_class == BeamClass::kBlocked) VoteFor(appeared_, in_map(beam.end), visit);
     if (beam.beam_class == BeamClass::kHit) VoteAgainst(vanished_, in_map(beam.end));
   }
+  // Near the robot, dozens of beams in a row cross the same patch.
+  constexpr auto kMaxSteps = static_cast<size_t>(kVotingRangeM / kPatchSideM);
+  std::optional<Patches::key_type> last_at_step[kMaxSteps + 1];
   for (size_t i = 0; i < beams.size(); ++i) {
     const ClassifiedBeam& beam = beams[i];
     if (ShowsAGap(beams, i) && is_near(beam.crossing)) {
@@ -74,7 +78,9 @@ void MapChanges::Add(const Pose& map_from_base, std::span<const ClassifiedBeam> 
     const double range_m = Distance({}, beam.end);
     const int steps = std::min(range_m - kEndMarginM, kVotingRangeM) / kPatchSideM;
     for (int step = 1; step <= steps; ++step) {
-      VoteAgainst(appeared_, in_map(beam.end, step * kPatchSideM / range_m));
+      const Point crossed = in_map(beam.end, step * kPatchSideM / range_m);
+      const auto patch = PatchAt(crossed);
+      if (std::exchange(last_at_step[step], patch) != patch) VoteAgainst(appeared_, crossed);
     }
   }
 }

@@ -29,7 +29,7 @@ class Lanes final : public Executor {
   ThreadPool tracking;
   // Half as many threads as the others.
   ThreadPool search;
-  // Large filters and the preparation of maps.
+  // Large filters, robots that follow many places, and the preparation of maps.
   ThreadPool heavy;
   // Updates that must wait for the store first.
   ThreadPool store;

@@ -68,7 +68,9 @@ void Session::Dispatch(const UpdatePointer& update) {
   if (!effort.ok()) return Finish(update, effort.status());
 
   Lanes& lanes = resources_.lanes;
-  if (*effort == Effort::kHeavy) return RunOn(lanes.heavy, &Session::Track, update);
+  const bool heavy =
+      *effort == Effort::kHeavy || EffortOf(filter_->localizer().estimate()) == Effort::kHeavy;
+  if (heavy) return RunOn(lanes.heavy, &Session::Track, update);
   if (!lanes.tracking.OwnsThisThread()) {
     if (!lanes.borrowed_thread.try_lock()) return RunOn(lanes.tracking, &Session::Track, update);
     update->borrowed_thread = std::unique_lock(lanes.borrowed_thread, std::adopt_lock);
