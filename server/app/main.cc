@@ -1,3 +1,7 @@
+#include "proto/quick_locks.h"
 #include "server/app/command_line.h"
 
-int main(int argc, char** argv) { return fleetloc::server::RunCommandLine(argc, argv); }
+int main(int argc, char** argv) {
+  fleetloc::UseQuickLocks();
+  return fleetloc::server::RunCommandLine(argc, argv);
+}
