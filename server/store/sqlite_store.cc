@@ -69,7 +69,11 @@ class SqliteStore final : public Store {
     FLEETLOC_RETURN_IF_ERROR(Check(sqlite3_open(path_.c_str(), &database_)));
     sqlite3_busy_timeout(database_, 5000);
     FLEETLOC_ASSIGN_OR_RETURN(const bool is_new, Inspect());
-    // Without a write, a server can restart on a full disk.
+    // A server can restart on a full disk if it need not write, and finds the log's index file
+    // still there. The limit empties the log when it closes, and shrinks it after a large map.
+    int keep_files = 1;
+    sqlite3_file_control(database_, "main", SQLITE_FCNTL_PERSIST_WAL, &keep_files);
+    FLEETLOC_RETURN_IF_ERROR(Execute("PRAGMA journal_size_limit = 8000000"));
     if (!is_new) return absl::OkStatus();
     std::string schema = "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;";
     for (const Table table : {Table::kMaps, Table::kRetiredMaps, Table::kSessions}) {

@@ -1,9 +1,13 @@
 #include "server/store/store.h"
 
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 
 #include <csignal>
+#include <fstream>
 
+#include "absl/cleanup/cleanup.h"
 #include "tests/server_support/redis.h"
 #include "tests/support/checks.h"
 
@@ -108,6 +112,24 @@ TEST(SqliteStoreTest, AWriteThatDoesNotFitDestroysNothing) {
   EXPECT_THAT(status.ToString(), testing::HasSubstr("fleetloc.db: disk"));
   EXPECT_EQ(Must(store->Get(kTable, "a")).body, "small");
   EXPECT_TRUE(store->Put(kTable, large).ok());
+}
+
+TEST(SqliteStoreTest, OpensAgainOnAFullDisk) {
+  const test::TempFolder disk;
+  if (unshare(CLONE_NEWNS) != 0 ||
+      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+      mount("tmpfs", disk.path().c_str(), "tmpfs", 0, "size=1m") != 0) {
+    GTEST_SKIP() << "only root can make a small disk";
+  }
+  const absl::Cleanup unmount = [&] { umount(disk.path().c_str()); };
+  Must(Must(OpenSqliteStore(disk / "state"))->Put(kTable, {{"a", 1, "", "kept"}}));
+  std::ofstream(disk / "junk") << std::string(2 << 20, 'x');
+
+  const auto store = Must(OpenSqliteStore(disk / "state"));
+  EXPECT_EQ(Must(store->Get(kTable, "a")).body, "kept");
+  EXPECT_THAT(store->Put(kTable, {{"b", 1}}), FailsWith(StatusCode::kResourceExhausted, "full"));
+  std::filesystem::remove(disk / "junk");
+  EXPECT_TRUE(store->Put(kTable, {{"b", 1}}).ok());
 }
 
 TEST(RedisStoreTest, LogsInAndNeverShowsThePassword) {
