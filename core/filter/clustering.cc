@@ -4,6 +4,7 @@
 #include <bit>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "core/base/lanes.h"
 #include "core/filter/chunks.h"
@@ -13,6 +14,7 @@ namespace fleetloc {
 namespace {
 
 constexpr float kNegligibleShare = 0.01F;
+constexpr size_t kStacksAtOnce = 64;
 
 // std::popcount is a library call unless the whole program is built for a newer processor.
 int CountBits(uint64_t bits) {
@@ -23,6 +25,9 @@ int CountBits(uint64_t bits) {
 
 uint64_t RunStarts(uint64_t bits) { return bits & ~(bits << 1); }
 
+// The first stack, which has no bins, if the slot is empty.
+uint32_t StackIn(uint32_t slot) { return slot - static_cast<uint32_t>(slot != 0); }
+
 uint32_t SquareBeside(uint32_t square, int columns, int rows) {
   return ((square >> 16) + rows) << 16 | ((square + columns) & 0xFFFF);
 }
@@ -32,7 +37,7 @@ uint32_t SquareBeside(uint32_t square, int columns, int rows) {
 void Clustering::Assign(const Particles& particles, const Executor& executor) {
   FillStacks(particles, executor);
   SplitIntoArcs();
-  JoinNeighbours();
+  JoinArcs();
   WeighClusters(particles);
 }
 
@@ -44,7 +49,9 @@ uint32_t Clustering::Stack::ArcAt(uint32_t heading) const {
 uint32_t& Clustering::SlotOf(uint32_t square) {
   const uint32_t mask = slots_.size() - 1;
   uint32_t slot = (static_cast<int16_t>(square >> 16) * slots_per_row_ + square) & mask;
-  while (slots_[slot] != 0 && stacks_[slots_[slot] - 1].square != square) {
+  // One test that seldom holds, in place of two that a processor cannot predict.
+  while (slots_[slot] * static_cast<uint32_t>(stacks_[StackIn(slots_[slot])].square != square) !=
+         0) {
     slot = (slot + (square * 0x9E3779B1 >> 8 | 1)) & mask;
   }
   return slots_[slot];
@@ -69,9 +76,11 @@ std::span<const uint32_t> Clustering::ChooseProxies(size_t first, size_t count) 
 
 void Clustering::FillStacks(const Particles& particles, const Executor& executor) {
   for (const Stack& stack : stacks_) slots_[stack.slot] = 0;
-  stacks_.clear();
+  stacks_.assign(1, {.square = kNoSquare});
   slots_.resize(std::bit_ceil(2 * particles.size + 2));
   slots_per_row_ = 1 << std::countr_zero(slots_.size()) / 2;
+  stacks_[0].slot = &SlotOf(kNoSquare) - slots_.data();
+  slots_[stacks_[0].slot] = 1;
   const auto stack_at = [&](uint32_t square) {
     uint32_t& slot = SlotOf(square);
     if (slot == 0) {
@@ -80,7 +89,6 @@ void Clustering::FillStacks(const Particles& particles, const Executor& executor
     }
     return slot - 1;
   };
-  stack_at(kNoSquare);
 
   for (auto* array : {&stack_of_, &heading_of_, &proxy_of_, &proxies_}) {
     array->resize(PaddedSize(particles.size));
@@ -114,7 +122,7 @@ void Clustering::SplitIntoArcs() {
   std::iota(arc_parents_.begin(), arc_parents_.end(), 0);
 }
 
-uint32_t Clustering::Root(uint32_t arc) {
+inline uint32_t Clustering::Root(uint32_t arc) {
   // Two steps nearly always reach it, and taking them unasked spares mispredicted branches.
   arc = arc_parents_[arc] = arc_parents_[arc_parents_[arc]];
   while (arc_parents_[arc] != arc) arc = arc_parents_[arc] = arc_parents_[arc_parents_[arc]];
@@ -122,46 +130,69 @@ uint32_t Clustering::Root(uint32_t arc) {
 }
 
 // A parent always comes before its children.
-void Clustering::Join(uint32_t a, uint32_t b) {
+inline void Clustering::Join(uint32_t a, uint32_t b) {
   a = Root(a);
   b = Root(b);
   const uint32_t first = std::min(a, b);
   arc_parents_[a ^ b ^ first] = first;
 }
 
-void Clustering::JoinStacks(const Stack& stack, const Stack& other) {
+// A bin of the other stack meets the arc that reaches highest beside it, which is returned as its
+// bit. The rare further contacts are joined here: across a gap between two arcs, and around pi.
+inline uint64_t Clustering::BinsThatMeet(const Stack& stack, const Stack& other) {
   constexpr int kLast = kHeadingBins - 1;
   const uint64_t own = stack.headings;
-  // A bin of the other stack meets the arc that reaches highest beside it, and one more if it faces
-  // the gap between two.
-  for (uint64_t met = (own >> 1 | own | own << 1) & other.headings; met != 0; met &= met - 1) {
-    const int heading = std::countr_zero(met);
-    Join(other.ArcAt(heading), stack.ArcAt(heading + 1));
-  }
   for (uint64_t met = own >> 1 & ~own & own << 1 & other.headings; met != 0; met &= met - 1) {
     const int heading = std::countr_zero(met);
     Join(other.ArcAt(heading), stack.ArcAt(heading));
   }
   if ((own & other.headings >> kLast) != 0) Join(stack.first_arc, other.ArcAt(kLast));
   if ((other.headings & own >> kLast) != 0) Join(other.first_arc, stack.ArcAt(kLast));
+  return (own >> 1 | own | own << 1) & other.headings;
 }
 
-void Clustering::JoinNeighbours() {
+// In a thin cloud it is a toss-up whether two stacks meet, and again whether they do so twice. So
+// the contacts are listed and worked off without a branch on either.
+void Clustering::JoinNeighbours(std::span<const Stack> stacks) {
   // The other four neighbours look this way.
   constexpr int kNeighbours[4][2] = {{1, 0}, {-1, 1}, {0, 1}, {1, 1}};
   constexpr int kLast = kHeadingBins - 1;
-  for (const Stack& stack : stacks_) {
+  struct Contact {
+    const Stack* stack;
+    const Stack* other;
+    uint64_t met;
+  } contacts[std::size(kNeighbours) * kStacksAtOnce];
+  size_t count = 0;
+  for (const Stack& stack : stacks) {
     if ((stack.headings & stack.headings >> kLast) != 0) Join(stack.first_arc, stack.ArcAt(kLast));
     for (const auto& [columns, rows] : kNeighbours) {
-      const uint32_t slot = SlotOf(SquareBeside(stack.square, columns, rows));
-      if (slot != 0) JoinStacks(stack, stacks_[slot - 1]);
+      const Stack& other = stacks_[StackIn(SlotOf(SquareBeside(stack.square, columns, rows)))];
+      contacts[count] = {&stack, &other, BinsThatMeet(stack, other)};
+      count += contacts[count].met != 0;
     }
   }
-  roots_.clear();
+  while (count > 0) {
+    for (const auto [stack, other, met] : std::span(contacts, std::exchange(count, 0))) {
+      const int heading = std::countr_zero(met);
+      Join(other->ArcAt(heading), stack->ArcAt(heading + 1));
+      contacts[count] = {stack, other, met & (met - 1)};
+      count += contacts[count].met != 0;
+    }
+  }
+}
+
+void Clustering::JoinArcs() {
+  for (size_t first = 0; first < stacks_.size(); first += kStacksAtOnce) {
+    JoinNeighbours({&stacks_[first], std::min(kStacksAtOnce, stacks_.size() - first)});
+  }
+  roots_.resize(arc_parents_.size());
+  size_t count = 0;
   for (uint32_t arc = 1; arc < arc_parents_.size(); ++arc) {
     arc_parents_[arc] = arc_parents_[arc_parents_[arc]];
-    if (arc_parents_[arc] == arc) roots_.push_back(arc);
+    roots_[count] = arc;
+    count += arc_parents_[arc] == arc;
   }
+  roots_.resize(count);
 }
 
 void Clustering::WeighClusters(const Particles& particles) {
@@ -171,9 +202,11 @@ void Clustering::WeighClusters(const Particles& particles) {
     return;
   }
   root_of_.resize(particles.size);
-  double total = 0;
   for (size_t i = 0; i < particles.size; ++i) {
     root_of_[i] = arc_parents_[stacks_[StackOf(i)].ArcAt(heading_of_[i])];
+  }
+  double total = 0;
+  for (size_t i = 0; i < particles.size; ++i) {
     root_weights_[root_of_[i]] += member_weights_[i];
     total += member_weights_[i];
   }

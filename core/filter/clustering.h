@@ -53,8 +53,9 @@ class Clustering {
   std::span<const uint32_t> ChooseProxies(size_t first, size_t count);
   void FillStacks(const Particles& particles, const Executor& executor);
   void SplitIntoArcs();
-  void JoinNeighbours();
-  void JoinStacks(const Stack& stack, const Stack& other);
+  void JoinArcs();
+  void JoinNeighbours(std::span<const Stack> stacks);
+  uint64_t BinsThatMeet(const Stack& stack, const Stack& other);
   void Join(uint32_t a, uint32_t b);
   uint32_t Root(uint32_t arc);
   void WeighClusters(const Particles& particles);

@@ -131,10 +131,22 @@ HWY_INLINE void Retire(OpenRays& open, float* lengths) {
         hn::And(hn::Not(open.Get(OpenRays::kTravelled, first) < open.Get(OpenRays::kLength, first)),
                 hn::FirstN(kF32, open.size - first)),
         bytes);
-    for (uint32_t ended = bytes[0] | bytes[1] << 8; ended != 0; ended ^= std::bit_floor(ended)) {
-      const size_t i = first + std::bit_width(ended) - 1;
+    const uint32_t all_ended = bytes[0] | bytes[1] << 8;
+    const auto write_out = [&](size_t i) {
       lengths[static_cast<int>(open.values[OpenRays::kIndex][i])] =
           open.values[OpenRays::kLength][i];
+    };
+    if (all_ended == (1U << kLanes) - 1) {
+      // The rays of a tight cloud mostly end together.
+      for (size_t i = first; i < end; ++i) write_out(i);
+      open.size -= kLanes;
+      const size_t from = std::max(open.size, end);
+      for (float* values : open.values) Put(Fetch(values + from), values + first);
+      continue;
+    }
+    for (uint32_t ended = all_ended; ended != 0; ended ^= std::bit_floor(ended)) {
+      const size_t i = first + std::bit_width(ended) - 1;
+      write_out(i);
       --open.size;
       for (float* values : open.values) values[i] = values[open.size];
     }
