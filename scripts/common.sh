@@ -18,10 +18,12 @@ install_packages() {
   as_root apt-get update -qq >&2
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  packages_changed=1
 }
 
-# build_in FOLDER TARGET...: configures FOLDER if it is new, and builds the targets.
+# build_in FOLDER TARGET...: builds the targets. It configures FOLDER first if that is new, or if
+# new packages may have made optional parts possible.
 build_in() {
-  [[ -f $1/build.ninja ]] || cmake -S . -B "$1" -G Ninja >&2
+  [[ -f $1/build.ninja && -z ${packages_changed:-} ]] || cmake -S . -B "$1" -G Ninja >&2
   cmake --build "$1" --parallel "$(nproc)" --target "${@:2}" >&2
 }
