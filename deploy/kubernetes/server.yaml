@@ -40,7 +40,7 @@ spec:
             - {name: FLEETLOC_SERVER_REDIS, value: "redis://:$(REDIS_PASSWORD)@redis"}
             - {name: FLEETLOC_SERVER_CREDENTIALS, value: /etc/fleetloc}
             - {name: FLEETLOC_SERVER_METRICS, value: "0.0.0.0:9464"}
-            # The server sees the node's cores and memory, not the pod's.
+            # The server sees the node's cores, and under cgroup v1 its memory too.
             - {name: FLEETLOC_SERVER_THREADS, value: "2"}
             - {name: FLEETLOC_SERVER_MAX_MEMORY_MB, value: "3072"}
           ports:

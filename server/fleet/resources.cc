@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -21,9 +22,17 @@ int UsableCores() {
   return CPU_COUNT(&cores);
 }
 
+// A container may use less than the machine has. Its limit reads "max" if there is none.
+int64_t UsableMemoryBytes() {
+  const int64_t machine = int64_t{sysconf(_SC_PHYS_PAGES)} * getpagesize();
+  int64_t container = 0;
+  std::ifstream("/sys/fs/cgroup/memory.max") >> container;
+  return container > 0 ? std::min(container, machine) : machine;
+}
+
 FleetSettings WithMachineDefaults(FleetSettings settings) {
   if (settings.max_memory_mb == 0) {
-    settings.max_memory_mb = int64_t{sysconf(_SC_PHYS_PAGES)} * getpagesize() / 4 * 3 >> 20;
+    settings.max_memory_mb = UsableMemoryBytes() / 4 * 3 >> 20;
   }
   return settings;
 }

@@ -7,7 +7,7 @@ namespace fleetloc::server {
 // How much a server takes on, and how it looks after its sessions. docs/operations.md explains
 // each.
 struct FleetSettings {
-  // Zero: three quarters of the machine's memory.
+  // Zero: three quarters of the machine's or the container's memory.
   int64_t max_memory_mb = 0;
   int64_t max_map_cells = 200'000'000;
   int max_maps = 1000;
