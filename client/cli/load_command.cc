@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include <memory>
 #include <vector>
 
@@ -24,14 +22,6 @@ struct LoadFlags {
   OptionFlags options;
   ServerFlags server;
 };
-
-// Each robot has a socket, and the usual soft limit is 1,024.
-void AllowManySockets() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
 
 std::vector<Figure> LoadFigures(const load::Config& config, const load::Result& result) {
   const double updates = result.latencies_s.size();
@@ -73,7 +63,6 @@ absl::Status RunLoad(const LoadFlags& flags, const client::Client& client) {
   config.session_prefix = UniqueName("load");
   FLEETLOC_ASSIGN_OR_RETURN(config.map,
                             ServeMap(client, "load", sim::ToMap(sim::GridMapOf(world))));
-  AllowManySockets();
 
   ProgressBar progress;
   const auto draw = [&](double share) {

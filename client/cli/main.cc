@@ -1,10 +1,10 @@
 #include "client/cli/commands.h"
-#include "proto/quick_locks.h"
+#include "proto/grpc_process.h"
 
 namespace cli = fleetloc::cli;
 
 int main(int argc, char** argv) {
-  fleetloc::UseQuickLocks();
+  fleetloc::PrepareProcessForGrpc();
   return cli::Command::Main(argc, argv, [](cli::Command root) {
     cli::AddReplayCommand(root);
     cli::AddSimulateCommand(root);

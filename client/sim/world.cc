@@ -6,6 +6,8 @@
 #include <numbers>
 #include <utility>
 
+#include "core/map/rasterize.h"
+
 namespace fleetloc::sim {
 namespace {
 

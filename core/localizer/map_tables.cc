@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/map/obstacles.h"
+#include "core/map/rasterize.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {

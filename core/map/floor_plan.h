@@ -5,7 +5,6 @@
 
 #include "core/geometry/polygon.h"
 #include "core/map/box_tree.h"
-#include "core/map/occupancy_grid.h"
 #include "core/map/polygon_set.h"
 
 namespace fleetloc {
@@ -17,6 +16,19 @@ struct FloorPlan {
   Polygon boundary;
   std::vector<Polygon> blocks;
 };
+
+template <typename Visit>
+void ForEachWall(const Polygon& polygon, Visit visit) {
+  for (size_t i = 0; i < polygon.size(); ++i) {
+    visit(Wall{polygon[i == 0 ? polygon.size() - 1 : i - 1], polygon[i]});
+  }
+}
+
+template <typename Visit>
+void ForEachWall(const FloorPlan& plan, Visit visit) {
+  ForEachWall(plan.boundary, visit);
+  for (const Polygon& block : plan.blocks) ForEachWall(block, visit);
+}
 
 bool IsFree(const FloorPlan& plan, const Point& point);
 
@@ -42,10 +54,5 @@ class IndexedFloorPlan {
   std::vector<Wall> walls_;
   BoxTree wall_tree_;
 };
-
-// The plan as a mapping run would draw it: the cells that a wall passes through are occupied, the
-// free space is free, and what lies behind walls is unknown. The grid has a margin of a few cells,
-// and its cell centres lie on multiples of `resolution_m`.
-OccupancyGrid Rasterize(const FloorPlan& plan, double resolution_m);
 
 }  // namespace fleetloc

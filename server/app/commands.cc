@@ -1,7 +1,5 @@
 #include "server/app/commands.h"
 
-#include <sys/resource.h>
-
 #include <csignal>
 #include <filesystem>
 #include <iostream>
@@ -22,14 +20,6 @@
 namespace fleetloc::server {
 namespace {
 
-// Each robot has a connection, and the usual soft limit is 1,024.
-void AllowManyConnections() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
-
 // No secret is sent, and the certificate need not be for a loopback name, so it is not checked.
 std::shared_ptr<grpc::ChannelCredentials> UncheckedTls() {
   grpc::experimental::TlsChannelCredentialsOptions options;
@@ -42,7 +32,6 @@ std::shared_ptr<grpc::ChannelCredentials> UncheckedTls() {
 }  // namespace
 
 absl::Status ServeUntilSignal(const Config& config) {
-  AllowManyConnections();
   FLEETLOC_ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(config));
   const std::string address =
       absl::StrCat(Address::Parse(config.listen)->host, ":", server->port());

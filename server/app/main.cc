@@ -1,7 +1,7 @@
-#include "proto/quick_locks.h"
+#include "proto/grpc_process.h"
 #include "server/app/command_line.h"
 
 int main(int argc, char** argv) {
-  fleetloc::UseQuickLocks();
+  fleetloc::PrepareProcessForGrpc();
   return fleetloc::server::RunCommandLine(argc, argv);
 }

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "core/map/floor_plan.h"
+#include "core/map/rasterize.h"
 #include "core/search/alignment.h"
 #include "core/search/box_costs.h"
 #include "core/search/places.h"

@@ -6,7 +6,7 @@
 #include "fleetloc/v1/fleet.grpc.pb.h"
 #include "fleetloc/v1/localization.grpc.pb.h"
 #include "grpcpp/server_builder.h"
-#include "proto/quick_locks.h"
+#include "proto/grpc_process.h"
 
 namespace fleetloc::v1 {
 namespace {
@@ -47,7 +47,7 @@ class EmptyFleet final : public FleetService::CallbackService {
 }  // namespace fleetloc::v1
 
 int main() {
-  fleetloc::UseQuickLocks();
+  fleetloc::PrepareProcessForGrpc();
   fleetloc::v1::EmptyLocalization localization;
   fleetloc::v1::EmptyFleet fleet;
   int port = 0;

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "core/base/random.h"
+#include "core/map/rasterize.h"
 
 namespace fleetloc {
 namespace {

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/baselines/histogram_filter.h"
+#include "core/map/rasterize.h"
 #include "core/sensor/likelihood_field.h"
 #include "tests/textbook/by_hand.h"
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/filter/clustering.h"
+#include "core/map/rasterize.h"
 #include "core/map/ray_casting.h"
 #include "tests/textbook/by_hand.h"
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <numbers>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/formats/config/amcl_counterparts.h"
 #include "client/formats/config/ros_parameters.h"
 #include "client/formats/io/input.h"
 #include "client/formats/io/text.h"
@@ -17,43 +17,6 @@
 
 namespace fleetloc::formats {
 namespace {
-
-// A number that means the same in AMCL and here.
-struct Counterpart {
-  const char* nav2;
-  const char* ros1;
-  const char* option;
-  bool is_count = false;
-};
-
-constexpr Counterpart kCounterparts[] = {
-    {"alpha1", "odom_alpha1", "motion.rotation_from_rotation"},
-    {"alpha2", "odom_alpha2", "motion.rotation_from_translation"},
-    {"alpha3", "odom_alpha3", "motion.translation_from_translation"},
-    {"alpha4", "odom_alpha4", "motion.translation_from_rotation"},
-    {"alpha5", "odom_alpha5", "motion.sideways_from_translation"},
-    {"update_min_d", "update_min_d", "motion.update_min_distance_m"},
-    {"update_min_a", "update_min_a", "motion.update_min_turn_rad"},
-    {"max_beams", "laser_max_beams", "scan.max_beams", true},
-    {"laser_min_range", "laser_min_range", "scan.min_range_m"},
-    {"laser_max_range", "laser_max_range", "scan.max_range_m"},
-    {"laser_likelihood_max_dist", "laser_likelihood_max_dist", "scan.max_distance_m"},
-    {"lambda_short", "laser_lambda_short", "scan.lambda_short_per_m"},
-    {"beam_skip_distance", "beam_skip_distance", "scan.skip_distance_m"},
-    {"beam_skip_threshold", "beam_skip_threshold", "scan.skip_threshold"},
-    {"beam_skip_error_threshold", "beam_skip_error_threshold", "scan.skip_error_threshold"},
-    {"min_particles", "min_particles", "particles.min_count", true},
-    {"max_particles", "max_particles", "particles.max_count", true},
-    {"pf_err", "kld_err", "particles.kld_error"},
-    {"pf_z", "kld_z", "particles.kld_quantile"},
-    {"resample_interval", "resample_interval", "resampling.interval", true},
-    {"recovery_alpha_slow", "recovery_alpha_slow", "recovery.alpha_slow"},
-    {"recovery_alpha_fast", "recovery_alpha_fast", "recovery.alpha_fast"},
-};
-
-// All of AMCL's models but likelihood_field_prob cube each beam's score, which narrows its
-// Gaussian by this factor.
-constexpr double kCubeNarrowing = std::numbers::sqrt3;
 
 bool IsTypicalOfAmcl(const std::string& name) {
   return name == "laser_model_type" || name == "robot_model_type" || name == "odom_model_type" ||
@@ -286,12 +249,6 @@ class AmclImport {
   AmclParams result_;
 };
 
-// ROS 2 refuses an integer where a node declares a double.
-std::string WithDecimalPoint(const std::string& number) {
-  if (absl::StrContains(number, '.')) return number;
-  return std::string(number).insert(std::min(number.find('e'), number.size()), ".0");
-}
-
 }  // namespace
 
 absl::StatusOr<AmclParams> ReadAmclParams(const std::filesystem::path& path) {
@@ -302,36 +259,6 @@ absl::StatusOr<AmclParams> ReadAmclParams(const std::filesystem::path& path) {
   }
   for (std::string& note : params.notes) note = absl::StrCat(path.string(), ": ", note);
   return params;
-}
-
-std::string FormatAmclParams(const v1::Options& options) {
-  std::map<std::string, std::string> by_option;
-  for (const OptionInfo& option : ListOptions(options)) by_option[option.name] = option.value;
-  std::map<std::string, std::string> values;
-  for (const Counterpart& counterpart : kCounterparts) {
-    const std::string& value = by_option[counterpart.option];
-    values[counterpart.nav2] = counterpart.is_count ? value : WithDecimalPoint(value);
-  }
-
-  const v1::ScanOptions& scan = options.scan();
-  const bool beam = scan.model() == v1::ScanOptions::MODEL_BEAM;
-  const bool skips = !beam && scan.skip_beams();
-  values["laser_model_type"] = beam ? "beam" : skips ? "likelihood_field_prob" : "likelihood_field";
-  values["do_beamskip"] = skips ? "true" : "false";
-  values["sigma_hit"] =
-      WithDecimalPoint(absl::StrFormat("%.6g", scan.sigma_hit_m() * (skips ? 1 : kCubeNarrowing)));
-  values["robot_model_type"] = options.motion().model() == v1::MotionOptions::MODEL_OMNIDIRECTIONAL
-                                   ? "\"nav2_amcl::OmniMotionModel\""
-                                   : "\"nav2_amcl::DifferentialMotionModel\"";
-  // Nav2 cannot resample by effective sample size, and needs an interval of 1 or more.
-  if (options.resampling().interval() == 0) values.erase("resample_interval");
-  if (options.recovery().method() == v1::RecoveryOptions::METHOD_OFF) {
-    values["recovery_alpha_slow"] = values["recovery_alpha_fast"] = "0.0";
-  }
-
-  std::string text = "# The options that have a counterpart in AMCL.\namcl:\n  ros__parameters:\n";
-  for (const auto& [name, value] : values) absl::StrAppend(&text, "    ", name, ": ", value, "\n");
-  return text;
 }
 
 }  // namespace fleetloc::formats

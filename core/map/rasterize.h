@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/map/floor_plan.h"
+#include "core/map/occupancy_grid.h"
+
+namespace fleetloc {
+
+// The plan as a mapping run would draw it: the cells that a wall passes through are occupied, the
+// free space is free, and what lies behind walls is unknown. The grid has a margin of a few cells,
+// and its cell centres lie on multiples of `resolution_m`.
+OccupancyGrid Rasterize(const FloorPlan& plan, double resolution_m);
+
+}  // namespace fleetloc
