@@ -26,9 +26,10 @@ struct ScanOffsets {
 uint32_t ScoreStrip(const uint8_t* minima, const SearchGrid::Strip& strip, const ScanOffsets& scan,
                     uint8_t max_cost, uint8_t* costs);
 
-// Writes the cost of each of `count` cells, given by their index in `distances`. Both arrays are
-// padded, `cells` with valid indices. Costs above `max_cost` may come out lower, but above it.
-void ScoreCells(const uint8_t* distances, const int32_t* cells, size_t count,
-                const ScanOffsets& scan, int max_cost, int32_t* costs);
+// Writes two costs for each of `count` cells, given by their index in `distances`: its own, and
+// that of the cell `gap` (at most 3) to its right. Both arrays are padded, `cells` with valid
+// indices. Costs above `max_cost` may come out lower, but above it.
+void ScoreCellPairs(const uint8_t* distances, const int32_t* cells, size_t count, int gap,
+                    const ScanOffsets& scan, int max_cost, int32_t* costs);
 
 }  // namespace fleetloc

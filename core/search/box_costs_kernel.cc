@@ -37,21 +37,27 @@ uint32_t StripCosts(const uint8_t* minima, const SearchGrid::Strip& strip, const
   return kept;
 }
 
-void CellCosts(const uint8_t* distances, const int32_t* cells, size_t count,
+// One gathered word holds the distances for both cells of a pair.
+void CellCosts(const uint8_t* distances, const int32_t* cells, size_t count, int gap,
                const ScanOffsets& scan, int max_cost, int32_t* costs) {
   const Ints limit = hn::Set(kI32, max_cost);
   for (size_t first = 0; first < count; first += kLanes) {
     const Ints cell = hn::LoadU(kI32, cells + first);
-    Ints sum = hn::Zero(kI32);
-    for (size_t i = 0; i < scan.size && !hn::AllTrue(kI32, sum > limit);) {
+    Ints left = hn::Zero(kI32);
+    Ints right = hn::Zero(kI32);
+    for (size_t i = 0; i < scan.size && !hn::AllTrue(kI32, hn::Min(left, right) > limit);) {
       for (const size_t stop = std::min(i + kPointsPerCheck, scan.size); i < stop; ++i) {
-        const Ints distance = hn::And(GatherWords(distances, cell + hn::Set(kI32, scan.offsets[i])),
-                                      hn::Set(kI32, 0xFF));
-        sum += hn::Min(hn::Max(distance - hn::Set(kI32, scan.slacks[i]), hn::Zero(kI32)),
-                       hn::Set(kI32, kMaxPointCost));
+        const auto cost = [slack = scan.slacks[i]](Ints word) HWY_ATTR {
+          const Ints distance = hn::And(word, hn::Set(kI32, 0xFF));
+          return hn::Min(hn::Max(distance - hn::Set(kI32, slack), hn::Zero(kI32)),
+                         hn::Set(kI32, kMaxPointCost));
+        };
+        const Ints word = GatherWords(distances, cell + hn::Set(kI32, scan.offsets[i]));
+        left += cost(word);
+        right += cost(hn::ShiftRightSame(word, 8 * gap));
       }
     }
-    hn::StoreU(sum, kI32, costs + first);
+    hn::StoreInterleaved2(left, right, kI32, costs + 2 * first);
   }
 }
 
@@ -69,9 +75,9 @@ uint32_t ScoreStrip(const uint8_t* minima, const SearchGrid::Strip& strip, const
   return HWY_DYNAMIC_DISPATCH(StripCosts)(minima, strip, scan, max_cost, costs);
 }
 
-void ScoreCells(const uint8_t* distances, const int32_t* cells, size_t count,
-                const ScanOffsets& scan, int max_cost, int32_t* costs) {
-  HWY_DYNAMIC_DISPATCH(CellCosts)(distances, cells, count, scan, max_cost, costs);
+void ScoreCellPairs(const uint8_t* distances, const int32_t* cells, size_t count, int gap,
+                    const ScanOffsets& scan, int max_cost, int32_t* costs) {
+  HWY_DYNAMIC_DISPATCH(CellCosts)(distances, cells, count, gap, scan, max_cost, costs);
 }
 
 }  // namespace fleetloc

@@ -190,23 +190,24 @@ class PoseSearch {
     const int32_t up = grid_.layout().width << level;
     std::vector<std::vector<int32_t>> cells_by_heading(HeadingCount(level + 1));
     for (const Box& parent : parents) {
-      for (const int32_t step : {0, right, up, right + up}) {
+      for (const int32_t step : {0, up}) {
         cells_by_heading[parent.heading].push_back(parent.cell + step);
       }
     }
     std::vector<Box> children;
+    std::vector<int32_t> cells;
     std::vector<int32_t> costs;
     for (int heading = 0; heading < HeadingCount(level); ++heading) {
-      std::vector<int32_t> cells = cells_by_heading[heading / 2];
+      cells = cells_by_heading[heading / 2];
       const size_t count = cells.size();
       if (count == 0) continue;
       cells.resize(PaddedSize(count), cells.back());
-      costs.resize(cells.size());
-      ScoreCells(grid_.distances(), cells.data(), count, OffsetsAt(heading, level), max_cost,
-                 costs.data());
-      for (size_t i = 0; i < count; ++i) {
+      costs.resize(2 * cells.size());
+      ScoreCellPairs(grid_.distances(), cells.data(), count, right, OffsetsAt(heading, level),
+                     max_cost, costs.data());
+      for (size_t i = 0; i < 2 * count; ++i) {
         if (costs[i] > max_cost) continue;
-        const Box child = MakeBox(costs[i], cells[i], heading);
+        const Box child = MakeBox(costs[i], cells[i / 2] + i % 2 * right, heading);
         if (MayBeInRegion(child, level)) children.push_back(child);
       }
     }

@@ -48,10 +48,10 @@ TEST_P(SearchKernelTest, CostsAreClampedSumsOverThePoints) {
   int32_t cells[32];
   for (int i = 0; i < 32; ++i) cells[i] = 2000 + i;
   uint8_t strip_costs[32];
-  int32_t cell_costs[32];
+  int32_t cell_costs[64];
   constexpr int kMaxCost = 150;
   const uint32_t kept = ScoreStrip(&table[2000], strip, scan, kMaxCost, strip_costs);
-  ScoreCells(table.data(), cells, 32, scan, 1000, cell_costs);
+  ScoreCellPairs(table.data(), cells, 32, /*gap=*/2, scan, 1000, cell_costs);
 
   ASSERT_NE(kept, 0);
   for (int i = 0; i < 32; ++i) {
@@ -59,7 +59,10 @@ TEST_P(SearchKernelTest, CostsAreClampedSumsOverThePoints) {
     for (size_t k = 0; k < scan.size; ++k) {
       expected += std::clamp(table[cells[i] + scan.offsets[k]] - scan.slacks[k], 0, kMaxPointCost);
     }
-    EXPECT_EQ(cell_costs[i], expected);
+    EXPECT_EQ(cell_costs[2 * i], expected);
+    if (i >= 2) {
+      EXPECT_EQ(cell_costs[2 * (i - 2) + 1], expected);
+    }
     EXPECT_EQ(kept >> i & 1, expected <= kMaxCost && i != 7);
     EXPECT_TRUE((kept >> i & 1) == 0 || strip_costs[i] == expected);
   }
