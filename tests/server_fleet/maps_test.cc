@@ -38,6 +38,14 @@ TEST(MapCatalogTest, TheDigestIsOfTheContentHoweverItIsSplit) {
   EXPECT_FALSE(upload.Add(rest).ok());
 }
 
+TEST(MapCatalogTest, SidesWhoseProductOverflowsAreNamed) {
+  v1::Map map;
+  map.mutable_grid()->set_width(4'000'000'000);
+  map.mutable_grid()->set_height(4'000'000'000);
+  EXPECT_THAT(TestFleet().Load("vast", map).status(),
+              FailsWith(StatusCode::kInvalidArgument, "map.grid.width is 4e+09"));
+}
+
 TEST(MapCatalogTest, ANameKeepsItsContent) {
   TestFleet fleet;
   Must(fleet.Load("a", test::BeaconMap(1)));
