@@ -1,5 +1,8 @@
 #include "server/fleet/map_upload.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "server/base/name.h"
@@ -7,7 +10,10 @@
 
 namespace fleetloc::server {
 
-int64_t CellCount(const v1::OccupancyGrid& grid) { return int64_t{grid.width()} * grid.height(); }
+int64_t CellCount(const v1::OccupancyGrid& grid) {
+  return std::min<uint64_t>(uint64_t{grid.width()} * grid.height(),
+                            std::numeric_limits<int64_t>::max());
+}
 
 absl::Status MapUpload::Add(v1::LoadMapRequest& piece) {
   if (name_.empty()) {

@@ -162,10 +162,6 @@ absl::Status Validate(const v1::Map& map) {
   for (const v1::Polygon& block : map.floor_plan().blocks()) vertices += block.vertices_size();
   for (const v1::Zone& zone : map.zones()) vertices += zone.area().vertices_size();
   fields.Count("floor_plan and zones, in vertices,", vertices, kMaxVertices);
-  // The limit on cells comes later. This one keeps their number from overflowing.
-  constexpr double kMaxSideCells = 1e9;
-  fields.Between("grid.width", map.grid().width(), 0, kMaxSideCells);
-  fields.Between("grid.height", map.grid().height(), 0, kMaxSideCells);
   fields.Count("landmarks", map.landmarks_size(), kMaxLandmarks);
   Check(fields.In("bounds"), map.bounds());
   return status;

@@ -38,12 +38,12 @@ TEST(MapCatalogTest, TheDigestIsOfTheContentHoweverItIsSplit) {
   EXPECT_FALSE(upload.Add(rest).ok());
 }
 
-TEST(MapCatalogTest, SidesWhoseProductOverflowsAreNamed) {
+TEST(MapCatalogTest, SidesWhoseProductOverflowsAreOverTheLimit) {
   v1::Map map;
   map.mutable_grid()->set_width(4'000'000'000);
   map.mutable_grid()->set_height(4'000'000'000);
   EXPECT_THAT(TestFleet().Load("vast", map).status(),
-              FailsWith(StatusCode::kInvalidArgument, "map.grid.width is 4e+09"));
+              FailsWith(StatusCode::kResourceExhausted, "--max-map-cells"));
 }
 
 TEST(MapCatalogTest, ANameKeepsItsContent) {
