@@ -44,7 +44,7 @@ class ParallelLoop {
       Share& share = shares_[(own_share + i) % shares_.size()];
       for (int index = share.next++; index < share.end; index = share.next++, ++done) task_(index);
     }
-    if ((done_ += done) == count_) {
+    if (done_.fetch_add(done) + done == count_) {
       const std::lock_guard lock(mutex_);
       finished_.notify_one();
     }

@@ -172,7 +172,7 @@ class RedisStore final : public Store {
     needs_snapshots_ = false;
     if (absl::StrContains(info, "aof_enabled:1")) return absl::OkStatus();
     // Hosted Redis keeps its data by replication, and withholds the command.
-    const absl::Status saved = Send({"SAVE"}).status();
+    absl::Status saved = Send({"SAVE"}).status();
     if (context_->err != 0) return saved;
     needs_snapshots_ = !absl::StrContains(saved.message(), "unknown command") &&
                        !absl::StrContains(saved.message(), "NOPERM");
