@@ -35,8 +35,7 @@ std::shared_ptr<grpc::ChannelCredentials> UncheckedTls() {
 
 absl::Status ServeUntilSignal(const Config& config) {
   // Left alone, glibc raises both once a flight recorder is freed, and each thread's heap then
-  // keeps megabytes. Fewer heaps would do too, but tracking would wait for locks that searches
-  // hold.
+  // keeps megabytes.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 10);
   FLEETLOC_ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(config));

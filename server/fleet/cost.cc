@@ -45,14 +45,8 @@ Effort EffortOf(const v1::Options& options) {
   return EffortOfTime(options.particles().max_count() * kParticleNs);
 }
 
-// Each hypothesis costs what a tracking robot does.
-Effort EffortOf(const Estimate& estimate) {
-  const bool many = estimate.diagnostics.hypothesis_count > kFewHypotheses;
-  return many && estimate.state != State::kTracking ? Effort::kHeavy : Effort::kLight;
-}
-
 absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Options& options,
-                                const MapLayers& map) {
+                                const MapLayers& map, const Estimate& last) {
   uint32_t ranges = 0;
   for (const v1::Scan& scan : request.scans()) ranges += scan.ranges_m_size();
   const bool casts = options.scan().model() == v1::ScanOptions::MODEL_BEAM;
@@ -64,7 +58,10 @@ absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Opti
         kLandmarkNs * (sighting.has_id() ? 1 : std::min(map.landmarks.size(), kLandmarksNearby));
   }
   const double time_ns = options.particles().max_count() * particle_ns + ranges * kRangeNs;
-  if (time_ns < kAbsurdNs) return EffortOfTime(time_ns);
+  // Each hypothesis costs what a tracking robot does.
+  const bool undecided =
+      last.state != State::kTracking && last.diagnostics.hypothesis_count > kFewHypotheses;
+  if (time_ns < kAbsurdNs) return undecided ? Effort::kHeavy : EffortOfTime(time_ns);
   return absl::ResourceExhaustedError(absl::StrFormat(
       "the update could take %.0f s, and the limit is %.0f s; lower particles.max_count or "
       "scan.max_beams, or send fewer sightings",

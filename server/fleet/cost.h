@@ -23,11 +23,8 @@ enum class Effort {
 // For starting a filter or changing its options.
 Effort EffortOf(const v1::Options& options);
 
-// For the update after this estimate, as far as the belief decides it.
-Effort EffortOf(const Estimate& estimate);
-
 // Returns ResourceExhausted for an update that could take ten seconds or more.
 absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Options& options,
-                                const MapLayers& map);
+                                const MapLayers& map, const Estimate& last);
 
 }  // namespace fleetloc::server

@@ -64,13 +64,12 @@ void Session::Dispatch(const UpdatePointer& update) {
     update->response = last_reply_;
     return Finish(update, absl::OkStatus());
   }
-  const absl::StatusOr<Effort> effort = EffortOf(request, filter_->options(), filter_->layers());
+  const absl::StatusOr<Effort> effort =
+      EffortOf(request, filter_->options(), filter_->layers(), filter_->localizer().estimate());
   if (!effort.ok()) return Finish(update, effort.status());
 
   Lanes& lanes = resources_.lanes;
-  const bool heavy =
-      *effort == Effort::kHeavy || EffortOf(filter_->localizer().estimate()) == Effort::kHeavy;
-  if (heavy) return RunOn(lanes.heavy, &Session::Track, update);
+  if (*effort == Effort::kHeavy) return RunOn(lanes.heavy, &Session::Track, update);
   if (!lanes.tracking.OwnsThisThread()) {
     if (!lanes.borrowed_thread.try_lock()) return RunOn(lanes.tracking, &Session::Track, update);
     update->borrowed_thread = std::unique_lock(lanes.borrowed_thread, std::adopt_lock);
