@@ -24,7 +24,9 @@ function(fleetloc_generated_library name)
   target_link_libraries(fleetloc_${name} PUBLIC ${ARG_DEPS})
 endfunction()
 
-fleetloc_generated_library(options_proto FILES options filter_state DEPS protobuf::libprotobuf)
+fleetloc_generated_library(options_proto
+  FILES options calibration filter_state
+  DEPS protobuf::libprotobuf)
 
 if(FLEETLOC_CORE_ONLY)
   return()

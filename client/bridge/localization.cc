@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/formats/io/text.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 
 namespace fleetloc::bridge {
 namespace {
@@ -180,6 +180,7 @@ Diagnosis Localization::Diagnose(double now_s) const {
   const std::string state_name = StateName(state);
   Diagnosis diagnosis = {
       .values = {{"state", state_name},
+                 {"findings", FindingNames(correction_.estimate())},
                  {"map", link_.map_name()},
                  {"map_fit", Rounded(correction_.estimate().map_fit())},
                  {"jump_count", absl::StrCat(correction_.estimate().jump_count())},

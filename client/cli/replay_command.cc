@@ -17,7 +17,7 @@
 #include "client/replay/replayer.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 
 namespace fleetloc::cli {
 namespace {

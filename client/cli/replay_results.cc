@@ -10,12 +10,18 @@
 #include "client/formats/io/input.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 
 namespace fleetloc::cli {
 namespace {
 
 constexpr size_t kRefusalsShown = 3;
+
+Figure ShareFigure(const std::string& name, size_t count, size_t rows) {
+  std::string label = absl::StrReplaceAll(name, {{"_", " "}});
+  label[0] = absl::ascii_toupper(label[0]);
+  return {name + "_percent", label, 100.0 * count / rows, "%", 1};
+}
 
 std::vector<Figure> ScoreFigures(const replay::Score& score) {
   const double compared = score.compared;
@@ -27,7 +33,10 @@ std::vector<Figure> ScoreFigures(const replay::Score& score) {
           {"median_yaw_error_deg", "Median heading error",
            score.median_rad * 180 / std::numbers::pi, "deg", 2},
           {"off_percent", absl::StrCat("Over ", replay::kLostBeyondM, " m off"),
-           100 * score.lost / compared, "%", 1}};
+           100 * score.lost / compared, "%", 1},
+          {"wrong_while_tracking_percent", "Off while tracking",
+           100 * score.wrong_while_tracking / compared, "%", 2},
+          {"covered_percent", "In the 95 % ellipse", 100.0 * score.covered / score.posed, "%", 1}};
 }
 
 }  // namespace
@@ -59,14 +68,18 @@ absl::Status ReplayResults::Add(const replay::Row& row) {
   const v1::Estimate& estimate = row.estimate;
   ++rows_;
   if (v1::State_IsValid(estimate.state())) ++rows_in_state_[estimate.state()];
+  for (const v1::Finding& finding : estimate.findings()) {
+    if (v1::Finding::Kind_IsValid(finding.kind())) ++rows_with_finding_[finding.kind()];
+  }
   jumps_ = estimate.jump_count();
   if (!row.refusal.ok() && ++refused_ <= kRefusalsShown) {
     refusals_.push_back(absl::StrFormat("scan %d, stamped %.6f, was refused: %s", rows_,
                                         estimate.stamp_s(), row.refusal.message()));
   }
   if (scorer_) {
-    scorer_->Add(estimate.stamp_s(),
-                 estimate.has_pose() ? std::optional(FromProto(estimate.pose())) : std::nullopt);
+    const GaussianPose pose{FromProto(estimate.pose()), FromProto(estimate.covariance())};
+    scorer_->Add(estimate.stamp_s(), estimate.has_pose() ? std::optional(pose) : std::nullopt,
+                 estimate.state() == v1::STATE_TRACKING);
   }
   if (!flags_.report.empty()) samples_.emplace_back(estimate, row.odom_from_base, std::nullopt);
   if (flags_.output.empty()) return absl::OkStatus();
@@ -85,12 +98,14 @@ std::vector<Figure> ReplayResults::Figures() const {
   for (const v1::State state : {v1::STATE_TRACKING, v1::STATE_ODOMETRY_ONLY, v1::STATE_AMBIGUOUS,
                                 v1::STATE_SEARCHING, v1::STATE_LOST}) {
     if (rows_in_state_[state] == 0 && state != v1::STATE_TRACKING && !flags_.json) continue;
-    const std::string name = StateName(state);
-    std::string label = absl::StrReplaceAll(name, {{"_", " "}});
-    label[0] = absl::ascii_toupper(label[0]);
-    figures.push_back({name + "_percent", label, 100.0 * rows_in_state_[state] / rows_, "%", 1});
+    figures.push_back(ShareFigure(StateName(state), rows_in_state_[state], rows_));
   }
   figures.push_back({"jumps", "Pose jumps", static_cast<double>(jumps_)});
+  for (int kind = v1::Finding::Kind_MIN + 1; kind <= v1::Finding::Kind_MAX; ++kind) {
+    if (rows_with_finding_[kind] == 0 && !flags_.json) continue;
+    figures.push_back(ShareFigure(FindingName(static_cast<v1::Finding::Kind>(kind)),
+                                  rows_with_finding_[kind], rows_));
+  }
   if (scorer_) {
     for (Figure& figure : ScoreFigures(scorer_->score())) figures.push_back(std::move(figure));
   }

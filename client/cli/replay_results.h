@@ -49,6 +49,7 @@ class ReplayResults {
 
   size_t rows_ = 0;
   std::array<size_t, v1::State_ARRAYSIZE> rows_in_state_ = {};
+  std::array<size_t, v1::Finding::Kind_ARRAYSIZE> rows_with_finding_ = {};
   uint32_t jumps_ = 0;
   size_t refused_ = 0;
   // The first few.

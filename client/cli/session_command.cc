@@ -86,6 +86,7 @@ absl::Status ResetSession(const SessionFlags& flags, const client::Client& clien
     request.set_map(present->summary().map());
     request.set_seed(present->seed());
     *request.mutable_options() = present->options();
+    *request.mutable_calibration() = present->calibration();
   } else if (!absl::IsNotFound(present.status())) {
     return present.status();
   } else if (flags.map.empty()) {

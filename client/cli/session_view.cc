@@ -8,7 +8,7 @@
 #include "client/cli/console.h"
 #include "core/options/options.h"
 #include "proto/convert.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 
 namespace fleetloc::cli {
 namespace {
@@ -27,6 +27,27 @@ std::string PercentText(double fraction) { return absl::StrFormat("%.0f %%", 100
 
 std::string IdleText(const v1::SessionSummary& summary) {
   return absl::StrFormat("%.1f s", summary.idle_s());
+}
+
+std::string FindingText(const v1::Finding& finding) {
+  const std::string name = FindingName(finding.kind());
+  if (!finding.has_lidar_mount()) return name;
+  return absl::StrCat(name, " at ", FormatPose(FromProto(finding.lidar_mount())));
+}
+
+void AppendCalibration(const v1::Calibration& calibration, Table& table) {
+  if (calibration.leg_count() == 0) return;
+  const auto text = [](const v1::Calibration::Learned& learned) {
+    return absl::StrFormat("%.3f +/- %.3f", learned.value(), learned.sigma());
+  };
+  table.push_back({"Wheel scale", text(calibration.wheel_scale())});
+  table.push_back({"Turn scale", text(calibration.turn_scale())});
+  table.push_back({"Veer", text(calibration.veer_rad_per_m()) + " rad/m"});
+  for (const v1::Calibration::Lidar& lidar : calibration.lidars()) {
+    table.push_back(
+        {"Lidar delay", absl::StrCat(text(lidar.delay_s()), " s at ",
+                                     FormatPose({lidar.x_m(), lidar.y_m(), lidar.yaw_rad()}))});
+  }
 }
 
 }  // namespace
@@ -57,6 +78,10 @@ void PrintSession(const v1::GetSessionResponse& session, const v1::Belief& belie
                  {"Epoch", absl::StrCat(belief.epoch())},
                  {"Sequence", absl::StrCat(belief.sequence())},
                  {"Seed", absl::StrCat(session.seed())}};
+  for (const v1::Finding& finding : estimate.findings()) {
+    table.push_back({"Finding", FindingText(finding)});
+  }
+  AppendCalibration(session.calibration(), table);
   for (const v1::Cluster& cluster : belief.clusters()) {
     table.push_back({"Cluster", absl::StrCat(FormatPose(FromProto(cluster.mean())), " with ",
                                              PercentText(cluster.weight()))});
@@ -69,10 +94,11 @@ void PrintSession(const v1::GetSessionResponse& session, const v1::Belief& belie
 
 void PrintBeliefLine(const v1::Belief& belief) {
   const v1::Estimate& estimate = belief.estimate();
-  std::cout << absl::StreamFormat("%14.3f  %-13s  %-24s  sigma %s  fit %5s  clusters %d\n",
+  std::cout << absl::StreamFormat("%14.3f  %-13s  %-24s  sigma %s  fit %5s  clusters %d%s\n",
                                   estimate.stamp_s(), StateName(estimate.state()),
                                   PoseText(estimate), SigmaText(estimate),
-                                  PercentText(estimate.map_fit()), belief.clusters_size());
+                                  PercentText(estimate.map_fit()), belief.clusters_size(),
+                                  estimate.findings().empty() ? "" : "  " + FindingNames(estimate));
 }
 
 }  // namespace fleetloc::cli

@@ -14,6 +14,8 @@ v1::ResetRequest Overridden(v1::ResetRequest reset, const Setup& setup) {
   reset.set_session(setup.session);
   reset.set_map(setup.map);
   reset.mutable_options()->MergeFrom(setup.options);
+  // What an earlier replay taught the session must not change this one.
+  reset.mutable_calibration();
   if (setup.seed) reset.set_seed(*setup.seed);
   return reset;
 }

@@ -7,11 +7,23 @@
 #include <utility>
 
 namespace fleetloc::replay {
+namespace {
+
+bool InEllipse(const GaussianPose& estimate, const Pose& reference) {
+  constexpr double kChiSquared95 = 5.991;
+  const Covariance& spread = estimate.covariance;
+  const double dx_m = reference.x_m - estimate.mean.x_m;
+  const double dy_m = reference.y_m - estimate.mean.y_m;
+  return spread.yy * dx_m * dx_m - 2 * spread.xy * dx_m * dy_m + spread.xx * dy_m * dy_m <
+         kChiSquared95 * (spread.xx * spread.yy - spread.xy * spread.xy);
+}
+
+}  // namespace
 
 Scorer::Scorer(std::vector<formats::StampedPose> reference)
     : reference_(std::move(reference)), nearest_(reference_.size()) {}
 
-void Scorer::Add(double stamp_s, const std::optional<Pose>& estimate) {
+void Scorer::Add(double stamp_s, const std::optional<GaussianPose>& estimate, bool tracking) {
   constexpr double kMaxGapS = 0.01;
   const size_t row = rows_++;
   if (reference_.empty()) return;
@@ -23,7 +35,7 @@ void Scorer::Add(double stamp_s, const std::optional<Pose>& estimate) {
   const double gap_s = std::abs(match->stamp_s - stamp_s);
   std::optional<Pair>& nearest = nearest_[match - reference_.begin()];
   if (gap_s <= kMaxGapS && (!nearest || gap_s < nearest->gap_s)) {
-    nearest = Pair{row, gap_s, match->pose, estimate};
+    nearest = Pair{row, gap_s, match->pose, estimate, tracking};
   }
 }
 
@@ -42,10 +54,15 @@ Score Scorer::score() const {
   double squares = 0;
   for (const Pair& pair : pairs()) {
     ++score.compared;
-    score.lost += !pair.estimate || Distance(*pair.estimate, pair.reference) > kLostBeyondM;
+    const bool lost =
+        !pair.estimate || Distance(pair.estimate->mean, pair.reference) > kLostBeyondM;
+    score.lost += lost;
+    score.wrong_while_tracking += lost && pair.tracking;
     if (!pair.estimate) continue;
-    errors_m.push_back(Distance(*pair.estimate, pair.reference));
-    errors_rad.push_back(AngleBetween(*pair.estimate, pair.reference));
+    ++score.posed;
+    score.covered += InEllipse(*pair.estimate, pair.reference);
+    errors_m.push_back(Distance(pair.estimate->mean, pair.reference));
+    errors_rad.push_back(AngleBetween(pair.estimate->mean, pair.reference));
     squares += errors_m.back() * errors_m.back();
   }
   score.median_m = Quantile(errors_m, 0.5);

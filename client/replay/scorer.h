@@ -17,6 +17,11 @@ struct Score {
   size_t compared = 0;
   // Those that were lost, or whose row had no pose.
   size_t lost = 0;
+  // Those that were lost although their row said tracking.
+  size_t wrong_while_tracking = 0;
+  // Those whose row had a pose, and those of them that lay in its 95 % ellipse.
+  size_t posed = 0;
+  size_t covered = 0;
   // Over the rows that had a pose; NaN if none had.
   double median_m = 0;
   double rms_m = 0;
@@ -35,13 +40,14 @@ class Scorer {
     size_t row = 0;
     double gap_s = 0;
     Pose reference;
-    std::optional<Pose> estimate;
+    std::optional<GaussianPose> estimate;
+    bool tracking = false;
   };
 
   // `reference` is sorted by stamp.
   explicit Scorer(std::vector<formats::StampedPose> reference);
 
-  void Add(double stamp_s, const std::optional<Pose>& estimate);
+  void Add(double stamp_s, const std::optional<GaussianPose>& estimate, bool tracking);
 
   std::vector<Pair> pairs() const;
   Score score() const;

@@ -10,25 +10,27 @@
 #include "client/formats/log/tum.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 
 namespace fleetloc::replay {
 namespace {
 
 constexpr char kCsvHeader[] =
-    "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles\n";
+    "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles,findings\n";
 
 std::string CsvLine(const v1::Estimate& estimate) {
   const std::string state = StateName(estimate.state());
-  if (!estimate.has_pose())
-    return absl::StrFormat("%.6f,,,,%s,,,,,,,\n", estimate.stamp_s(), state);
+  const std::string findings = FindingNames(estimate);
+  if (!estimate.has_pose()) {
+    return absl::StrFormat("%.6f,,,,%s,,,,,,,,%s\n", estimate.stamp_s(), state, findings);
+  }
   const v1::Pose& pose = estimate.pose();
   const v1::Covariance& covariance = estimate.covariance();
-  return absl::StrFormat("%.6f,%.6f,%.6f,%.6f,%s,%.6g,%.6g,%.6g,%.6g,%.3f,%d,%d\n",
+  return absl::StrFormat("%.6f,%.6f,%.6f,%.6f,%s,%.6g,%.6g,%.6g,%.6g,%.3f,%d,%d,%s\n",
                          estimate.stamp_s(), pose.x_m(), pose.y_m(), pose.yaw_rad(), state,
                          covariance.xx(), covariance.xy(), covariance.yy(), covariance.yaw_yaw(),
                          estimate.map_fit(), estimate.jump_count(),
-                         estimate.diagnostics().particle_count());
+                         estimate.diagnostics().particle_count(), findings);
 }
 
 std::string TumLine(const v1::Estimate& estimate) {

@@ -86,12 +86,6 @@ class ParticleFilter {
   void Correct(const Likelihood& likelihood, Injection injection, const FilterContext& context,
                Random random, Stages* stages = nullptr);
 
-  // Replaces the particles with `count` draws. The report stays.
-  void Redraw(const GaussianPose& gaussian, size_t count, Random random) {
-    state_.particles = SampleGaussian(gaussian, count, random);
-    scratch_ = {};
-  }
-
   // Adds `offset` to every particle's x, y and yaw.
   void Displace(const Pose& offset);
 

@@ -28,6 +28,35 @@ Covariance operator*(double factor, const Covariance& c) {
           factor * c.yy, factor * c.y_yaw, factor * c.yaw_yaw};
 }
 
+Covariance Rotated(const Covariance& c, double yaw_rad) {
+  const double cos = std::cos(yaw_rad);
+  const double sin = std::sin(yaw_rad);
+  return {.xx = cos * cos * c.xx - 2 * cos * sin * c.xy + sin * sin * c.yy,
+          .xy = cos * sin * (c.xx - c.yy) + (cos * cos - sin * sin) * c.xy,
+          .x_yaw = cos * c.x_yaw - sin * c.y_yaw,
+          .yy = sin * sin * c.xx + 2 * cos * sin * c.xy + cos * cos * c.yy,
+          .y_yaw = sin * c.x_yaw + cos * c.y_yaw,
+          .yaw_yaw = c.yaw_yaw};
+}
+
+GaussianPose operator*(const GaussianPose& a_from_b, const GaussianPose& b_from_c) {
+  const Pose mean = a_from_b.mean * b_from_c.mean;
+  const double dx = mean.x_m - a_from_b.mean.x_m;
+  const double dy = mean.y_m - a_from_b.mean.y_m;
+  // The first heading's error swings the second pose about the first.
+  const Covariance& c = a_from_b.covariance;
+  const Covariance sum = Rotated(b_from_c.covariance, a_from_b.mean.yaw_rad) +
+                         Covariance{.xx = c.xx - 2 * dy * c.x_yaw + dy * dy * c.yaw_yaw,
+                                    .xy = c.xy + dx * c.x_yaw - dy * c.y_yaw - dx * dy * c.yaw_yaw,
+                                    .x_yaw = c.x_yaw - dy * c.yaw_yaw,
+                                    .yy = c.yy + 2 * dx * c.y_yaw + dx * dx * c.yaw_yaw,
+                                    .y_yaw = c.y_yaw + dx * c.yaw_yaw,
+                                    .yaw_yaw = c.yaw_yaw};
+  // After a drive that long the belief says nothing, and its numbers would soon overflow.
+  constexpr Covariance kAnywhere = Covariance::FromSigmas(1000, std::numbers::pi);
+  return {mean, sum.xx + sum.yy + sum.yaw_yaw < 3 * kAnywhere.xx ? sum : kAnywhere};
+}
+
 bool IsPlausible(const GaussianPose& gaussian) {
   const auto& [mean, given] = gaussian;
   // Sylvester's criterion, with room for rounding and for variances of zero.
@@ -53,6 +82,11 @@ Pose Integrate(const Twist& velocity, double duration_s) {
       half_turn_rad == 0 ? duration_s : duration_s * std::sin(half_turn_rad) / half_turn_rad;
   return Pose{.yaw_rad = half_turn_rad} *
          Pose{velocity.forward_m_s * chord_s, velocity.left_m_s * chord_s, half_turn_rad};
+}
+
+Twist VelocityOf(const Pose& moved, double duration_s) {
+  const Point chord = Pose{.yaw_rad = -moved.yaw_rad / 2} * moved.position();
+  return {chord.x_m / duration_s, chord.y_m / duration_s, moved.yaw_rad / duration_s};
 }
 
 }  // namespace fleetloc

@@ -70,6 +70,11 @@ inline double Distance(const Pose& a, const Pose& b) {
   return Distance(a.position(), b.position());
 }
 
+// Driving and turning in one figure: a radian changes the view about as much as a metre.
+inline double Extent(const Pose& moved) {
+  return Distance(Pose{}, moved) + std::abs(moved.yaw_rad);
+}
+
 // The smaller angle between two headings.
 inline double AngleBetween(const Pose& a, const Pose& b) {
   return std::abs(WrapAngle(a.yaw_rad - b.yaw_rad));
@@ -82,6 +87,11 @@ inline Pose Shifted(const Pose& pose, const Pose& offset) {
 
 Covariance operator+(const Covariance& a, const Covariance& b);
 Covariance operator*(double factor, const Covariance& c);
+// The same covariance, seen from a frame in which its own is turned by `yaw_rad`.
+Covariance Rotated(const Covariance& c, double yaw_rad);
+
+// Composes two poses whose errors are independent, to first order.
+GaussianPose operator*(const GaussianPose& a_from_b, const GaussianPose& b_from_c);
 
 // Whether the numbers are finite and not absurd, and the covariance is positive semi-definite.
 bool IsPlausible(const GaussianPose& gaussian);
@@ -90,10 +100,24 @@ inline bool Within(const Pose& a, const Pose& b, double distance_m, double angle
   return Distance(a, b) < distance_m && AngleBetween(a, b) < angle_rad;
 }
 
+// Whether two poses are too close to be rivals.
+inline bool IsSamePlace(const Pose& a, const Pose& b) { return Within(a, b, 0.3, 0.2); }
+
+// Whether going from one pose to the other is a change of place rather than a correction.
+inline bool IsJump(const Pose& from, const Pose& to) { return !Within(from, to, 0.5, 0.35); }
+
 // The standard deviation of the position along its least certain direction.
 double LargestSigma(const Covariance& covariance);
 
+// The heading of that direction, or its opposite.
+inline double LeastCertainDirection(const Covariance& c) {
+  return std::atan2(2 * c.xy, c.xx - c.yy) / 2;
+}
+
 // Where holding `velocity` leads, along its arc, relative to the start.
 Pose Integrate(const Twist& velocity, double duration_s);
+
+// The velocity that leads to `moved`.
+Twist VelocityOf(const Pose& moved, double duration_s);
 
 }  // namespace fleetloc

@@ -1,3 +1,3 @@
 fleetloc_library(localizer
-  DEPS fleetloc::filter fleetloc::options_proto fleetloc::sensor
-  PRIVATE_DEPS fleetloc::search)
+  DEPS fleetloc::belief fleetloc::options_proto
+  PRIVATE_DEPS fleetloc::odometry fleetloc::search)

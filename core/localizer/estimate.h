@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/belief/findings.h"
+#include "core/belief/state.h"
 #include "core/filter/clustering.h"
 #include "core/filter/weighted_poses.h"
 #include "core/geometry/pose.h"
@@ -11,8 +13,6 @@
 
 // What a localizer reports. The messages of the same names in belief.proto explain the fields.
 namespace fleetloc {
-
-enum class State : uint8_t { kSearching, kAmbiguous, kTracking, kOdometryOnly, kLost };
 
 struct Diagnostics {
   bool filter_updated = false;
@@ -38,6 +38,7 @@ struct Estimate {
   float map_fit = 0;
   uint32_t jump_count = 0;
   Diagnostics diagnostics;
+  std::vector<Finding> findings;
 };
 
 // A copy that outlives the localizer's next update.

@@ -18,8 +18,9 @@
 
 namespace fleetloc {
 namespace v1 {
+class Calibration;
 class Options;
-}
+}  // namespace v1
 
 // No prior: the robot may be in any free place.
 struct Anywhere {};
@@ -64,8 +65,15 @@ class Localizer {
   // Drops the belief. Returns InvalidArgument, with nothing changed, for a region off the map.
   absl::Status Carried(const std::optional<Region>& region);
 
-  // Adds `offset` to the belief's x, y and yaw, and leaves its confidence as it is.
+  // Adds `offset` to the belief's x, y and yaw, and leaves its confidence as it is. To the
+  // localizer that is as if the robot had been carried the other way.
   void Displace(const Pose& offset);
+
+  // What the robot has learned about its wheels and lidars. It is part of a saved state.
+  v1::Calibration calibration() const;
+  // Goes on from what an earlier localizer of the same robot learned. Returns InvalidArgument, with
+  // nothing changed, for numbers that learning cannot reach.
+  absl::Status SetCalibration(const v1::Calibration& calibration);
 
   // Keeps the belief. `options` must have passed ValidateOptions.
   void SetOptions(const v1::Options& options);
@@ -79,15 +87,15 @@ class Localizer {
   // The full state: restored with the same map and options, it goes on exactly as this one does.
   SavedState Save() const;
 
-  // The places believed in, without their particles: about 100 bytes each. Restored, they must
-  // explain the next scan before the state is tracking again.
+  // The calibration, and the places believed in without their particles: about 100 bytes each.
+  // Restored, they must explain the next scan before the state is tracking again.
   SavedState Checkpoint() const;
 
   // Without what is shared through the map.
   size_t MemoryBytes() const;
 
  private:
-  class Impl;
+  struct Impl;
   explicit Localizer(std::unique_ptr<Impl> impl);
 
   std::unique_ptr<Impl> impl_;

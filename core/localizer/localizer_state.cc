@@ -2,115 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
-#include <type_traits>
 #include <utility>
 
 #include "core/base/status_macros.h"
+#include "core/localizer/calibration_message.h"
+#include "core/localizer/state_numbers.h"
 #include "fleetloc/v1/filter_state.pb.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
 namespace {
 
-using Numbers = google::protobuf::RepeatedField<double>;
-
-// Raise it with any change to what the Visit functions list.
-constexpr uint32_t kLayout = 1;
-constexpr size_t kMaxSavedPlaces = 256;
 constexpr size_t kMaxSavedParticles = 2'000'000;
-// Above any stamp or coordinate, and still finite as a float when squared.
-constexpr double kLargestNumber = 1e15;
-
-// Each Visit lists a type's fields once, for writing and for reading.
-template <typename T, typename Plain>
-concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
-
-void Visit(auto& io, Is<Point> auto& v) { io(v.x_m, v.y_m); }
-void Visit(auto& io, Is<Pose> auto& v) { io(v.x_m, v.y_m, v.yaw_rad); }
-void Visit(auto& io, Is<Twist> auto& v) { io(v.forward_m_s, v.left_m_s, v.turn_rad_s); }
-void Visit(auto& io, Is<Covariance> auto& v) { io(v.xx, v.xy, v.x_yaw, v.yy, v.y_yaw, v.yaw_yaw); }
-void Visit(auto& io, Is<GaussianPose> auto& v) { io(v.mean, v.covariance); }
-void Visit(auto& io, Is<Region> auto& v) { io(v.min, v.max, v.yaw_rad, v.yaw_tolerance_rad); }
-void Visit(auto& io, Is<Fit> auto& v) {
-  io(v.count, v.hit, v.blocked, v.through_wall, v.unmapped, v.misfit, v.independent_count);
-}
-void Visit(auto& io, Is<ParticleFilter::State> auto& v) {
-  io(v.particles.origin, v.averages.slow, v.averages.fast, v.updates_since_resampling);
-  io(v.report.heaviest.weight, v.report.heaviest.mean, v.report.heaviest.covariance,
-     v.report.log_evidence, v.report.effective_sample_size, v.report.injection_rate,
-     v.report.distinct_particles, v.report.resampled);
-}
-void Visit(auto& io, Is<Hypothesis> auto& v) {
-  io(v.map_from_base, v.unapplied, v.unweighed, v.weighed_before, v.still_updates, v.fit,
-     v.typical_misfit, v.wall_depth_m, v.explained_sightings, v.past_log_weight);
-}
-void Visit(auto& io, Is<LocalizerState> auto& v) {
-  io(v.odometer.stamp_s, v.odometer.velocity, v.odometer.coasted_s, v.region, v.contest.established,
-     v.contest.shock_left, v.contest.record, v.contest.crowd_share, v.monitor.usual_swing,
-     v.contest.overflowed);
-  io(v.monitor.usual_misfit, v.monitor.blind_m, v.monitor.blind_s, v.monitor.blind_scans,
-     v.monitor.fair_scans, v.monitor.search_wait, v.monitor.search_interval, v.monitor.found_before,
-     v.monitor.has_lidar);
-  io(v.estimate.stamp_s, v.estimate.map_from_base, v.estimate.covariance);
-}
-
-class NumberWriter {
- public:
-  explicit NumberWriter(Numbers& numbers) : numbers_(numbers) {}
-
-  void operator()(const auto&... fields) { (Write(fields), ...); }
-
- private:
-  template <typename T>
-  void Write(const T& field) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      numbers_.Add(std::clamp<double>(field, -kLargestNumber, kLargestNumber));
-    } else {
-      Visit(*this, field);
-    }
-  }
-  template <typename T>
-  void Write(const std::optional<T>& field) {
-    Write(field.has_value());
-    if (field) Write(*field);
-  }
-
-  Numbers& numbers_;
-};
-
-class NumberReader {
- public:
-  explicit NumberReader(const Numbers& numbers) : numbers_(numbers) {}
-
-  void operator()(auto&... fields) { (Read(fields), ...); }
-  bool ReadAllWell() const { return sound_ && next_ == numbers_.size(); }
-
- private:
-  template <typename T>
-  void Read(T& field) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      const double number = next_ < numbers_.size() ? numbers_[next_++] : NAN;
-      sound_ = sound_ && std::abs(number) <= kLargestNumber &&
-               number >= std::numeric_limits<T>::lowest() &&
-               number <= std::numeric_limits<T>::max();
-      if (sound_) field = static_cast<T>(number);
-    } else {
-      Visit(*this, field);
-    }
-  }
-  template <typename T>
-  void Read(std::optional<T>& field) {
-    bool present = false;
-    Read(present);
-    if (present) Read(field.emplace());
-  }
-
-  const Numbers& numbers_;
-  int next_ = 0;
-  bool sound_ = true;
-};
+constexpr size_t kNumbersPerSurfel = 4;
 
 absl::Status Damaged() {
   return absl::InvalidArgumentError("filter_state is damaged, or was not written by fleetloc");
@@ -144,32 +49,86 @@ bool ReadCloud(const v1::FilterState::Cloud& cloud, Particles& particles) {
          std::abs(std::accumulate(cloud.weights().begin(), cloud.weights().end(), -1.0)) < 0.01;
 }
 
-absl::Status ReadInternals(const v1::FilterState::Internals& internals, LocalizerState& state) {
-  NumberReader read(internals.numbers());
-  read(state);
-  size_t particle_count = 0;
-  for (const v1::FilterState::Cloud& cloud : internals.clouds()) {
-    ParticleFilter::State filter;
-    particle_count += cloud.weights_size();
-    if (particle_count > kMaxSavedParticles || !ReadCloud(cloud, filter.particles))
-      return Damaged();
-    read(filter);
-    Hypothesis& hypothesis =
-        state.contest.hypotheses.emplace_back(ParticleFilter(std::move(filter)));
-    read(hypothesis);
-    if (!IsPlausible(hypothesis.map_from_base)) return Damaged();
+void WriteInternals(const LocalizerState& state, v1::FilterState::Internals& internals) {
+  internals.set_layout(kLayout);
+  NumberWriter write(*internals.mutable_numbers());
+  const RecentSurfaces& surfaces = state.odometry.surfaces;
+  write(state, surfaces.view_count());
+  for (const RecentSurfaces::Surfel& surfel : surfaces.surfels()) {
+    const float numbers[kNumbersPerSurfel] = {surfel.x_m, surfel.y_m,
+                                              static_cast<float>(surfel.sightings),
+                                              static_cast<float>(surfel.last_view)};
+    internals.mutable_surfels()->Add(std::begin(numbers), std::end(numbers));
   }
-  return read.ReadAllWell() ? absl::OkStatus() : Damaged();
+  for (const Hypothesis& hypothesis : state.posterior.hypotheses) {
+    write(hypothesis.cloud.has_value());
+    if (!hypothesis.cloud) continue;
+    WriteCloud(hypothesis.cloud->filter.particles(), *internals.add_clouds());
+    write(hypothesis.cloud->filter.state(), hypothesis.cloud->unapplied);
+  }
 }
 
-// The robot may have crept while nobody watched, so the places are widened.
+std::optional<RecentSurfaces> ReadSurfaces(std::span<const float> numbers, uint32_t view_count) {
+  if (numbers.size() % kNumbersPerSurfel != 0 ||
+      numbers.size() > kNumbersPerSurfel * RecentSurfaces::kCapacity) {
+    return std::nullopt;
+  }
+  const auto is_place = [](float m) { return std::abs(m) < 4 * RecentSurfaces::kReachM; };
+  const auto is_count = [](float count) { return count >= 0 && count <= UINT16_MAX; };
+  std::vector<RecentSurfaces::Surfel> surfels;
+  for (; !numbers.empty(); numbers = numbers.subspan(kNumbersPerSurfel)) {
+    if (!std::ranges::all_of(numbers.first(2), is_place) ||
+        !std::ranges::all_of(numbers.subspan(2, 2), is_count)) {
+      return std::nullopt;
+    }
+    surfels.push_back({numbers[0], numbers[1], static_cast<uint16_t>(numbers[2]),
+                       static_cast<uint16_t>(numbers[3])});
+  }
+  return RecentSurfaces(surfels, view_count);
+}
+
+bool IsSound(const LocalizerState& state) {
+  const auto is_plausible = [](const Hypothesis& each) { return IsPlausible(each.map_from_base); };
+  return std::ranges::all_of(state.posterior.hypotheses, is_plausible) &&
+         IsPlausible(state.odometry.calibration) && std::abs(state.wall_depth.depth_m) < 1 &&
+         state.posterior.crowded_out >= 0;
+}
+
+absl::Status ReadInternals(const v1::FilterState::Internals& internals, LocalizerState& state) {
+  NumberReader read(internals.numbers());
+  uint32_t view_count = 0;
+  read(state, view_count);
+  std::optional<RecentSurfaces> surfaces = ReadSurfaces(
+      {internals.surfels().data(), static_cast<size_t>(internals.surfels_size())}, view_count);
+  if (!surfaces) return Damaged();
+  state.odometry.surfaces = *std::move(surfaces);
+
+  size_t particle_count = 0;
+  auto cloud = internals.clouds().begin();
+  for (Hypothesis& hypothesis : state.posterior.hypotheses) {
+    bool has_cloud = false;
+    read(has_cloud);
+    if (!has_cloud) continue;
+    if (cloud == internals.clouds().end()) return Damaged();
+    particle_count += cloud->weights_size();
+    ParticleFilter::State filter;
+    if (particle_count > kMaxSavedParticles || !ReadCloud(*cloud++, filter.particles)) {
+      return Damaged();
+    }
+    Pose unapplied;
+    read(filter, unapplied);
+    hypothesis.cloud = {ParticleFilter(std::move(filter)), unapplied};
+  }
+  return read.ReadAllWell() && IsSound(state) ? absl::OkStatus() : Damaged();
+}
+
 absl::Status ReadPlaces(const v1::FilterState& saved, const v1::Options& options,
                         LocalizerState& state) {
+  // The robot may have crept while nobody watched.
   constexpr Covariance kCreep = Covariance::FromSigmas(0.05, 0.03);
-  const CountRange counts = CountRange::From(options);
-  Random random(saved.seed());
+  Posterior& posterior = state.posterior;
   for (const v1::FilterState::Place& place : saved.places()) {
-    if (state.contest.hypotheses.size() == options.recovery().max_hypotheses()) break;
+    if (posterior.hypotheses.size() == options.recovery().max_hypotheses()) break;
     GaussianPose gaussian;
     NumberReader read(place.gaussian());
     read(gaussian);
@@ -178,46 +137,46 @@ absl::Status ReadPlaces(const v1::FilterState& saved, const v1::Options& options
       return Damaged();
     }
     gaussian.covariance = gaussian.covariance + kCreep;
-    state.contest.hypotheses.push_back(
-        HypothesisAround(gaussian, counts.min, Random(random.Bits())));
-    state.contest.hypotheses.back().past_log_weight = place.log_weight();
+    const double log_prior = (saved.established() ? kLogOddsOfGivenPose : LogPriorOfPlace(0)) +
+                             std::clamp(place.log_weight(), Posterior::kNever, 0.0);
+    posterior.hypotheses.push_back({.map_from_base = gaussian, .log_prior = log_prior});
   }
-  state.monitor.found_before = saved.established();
-  // Rivals that were left out must be looked for again before any place is trusted.
-  state.contest.overflowed = !saved.established();
-  if (saved.established()) state.contest.record = Contest::kRecordOfGivenPose;
+  posterior.found_before = saved.established();
+  if (!saved.established()) {
+    // Rivals that were left out must be looked for again before any place is trusted.
+    posterior.log_carried = -LogPriorOfPlace(0);
+  }
   // A robot is often carried while it is switched off.
-  state.contest.shock_left = Contest::kShockMemory;
+  state.odometry.continuity.unwatched_s = Continuity::kHearsayS;
+  if (state.odometer.odom_from_base) state.odometer.stamp_s = state.odometer.odometry_stamp_s;
+
+  absl::StatusOr<Calibration> calibration = FromMessage(saved.calibration());
+  if (!calibration.ok()) return Damaged();
+  state.odometry.calibration = *std::move(calibration);
   return absl::OkStatus();
 }
 
 }  // namespace
 
 std::string Serialize(const LocalizerState& state, bool whole) {
+  const Posterior& posterior = state.posterior;
   v1::FilterState saved;
   saved.set_seed(state.seed);
   saved.set_step(state.step);
-  saved.set_established(state.contest.established);
+  saved.set_established(state.estimate.state == State::kTracking ||
+                        state.estimate.state == State::kOdometryOnly);
   saved.set_jump_count(state.estimate.jump_count);
+  *saved.mutable_calibration() = ToMessage(state.odometry.calibration);
   if (const Odometer& odometer = state.odometer; odometer.odom_from_base) {
     NumberWriter (*saved.mutable_odometry())(*odometer.odom_from_base, odometer.epoch,
                                              odometer.odometry_stamp_s);
   }
-  for (const Hypothesis& hypothesis : state.contest.hypotheses) {
+  for (const Hypothesis& hypothesis : posterior.hypotheses) {
     v1::FilterState::Place& place = *saved.add_places();
     NumberWriter (*place.mutable_gaussian())(hypothesis.map_from_base);
-    place.set_log_weight(hypothesis.past_log_weight);
+    place.set_log_weight(hypothesis.log_odds() - posterior.leader().log_odds());
   }
-  if (whole) {
-    v1::FilterState::Internals& internals = *saved.mutable_internals();
-    internals.set_layout(kLayout);
-    NumberWriter write(*internals.mutable_numbers());
-    write(state);
-    for (const Hypothesis& hypothesis : state.contest.hypotheses) {
-      WriteCloud(hypothesis.filter.particles(), *internals.add_clouds());
-      write(hypothesis.filter.state(), hypothesis);
-    }
-  }
+  if (whole) WriteInternals(state, *saved.mutable_internals());
   return saved.SerializeAsString();
 }
 

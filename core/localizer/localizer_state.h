@@ -5,27 +5,59 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "core/localizer/contest.h"
+#include "core/belief/posterior.h"
 #include "core/localizer/estimate.h"
-#include "core/localizer/monitor.h"
-#include "core/localizer/odometer.h"
+#include "core/localizer/health.h"
+#include "core/odometry/odometer.h"
+#include "core/odometry/scan_odometry.h"
 
 namespace fleetloc {
+
+// Searches that change nothing come ever more rarely. In metres plus radians of motion.
+struct SearchPace {
+  double wait = 0;
+  double interval = 0;
+};
+
+// How far behind their surfaces a drawn map seems to have its walls, by the way it was rasterized
+// and the lidar's bias. Left uncorrected, a wall ahead would pull the pose by that much.
+struct WallDepth {
+  double depth_m = 0;
+  uint32_t view_count = 0;
+};
 
 // All that a localizer carries from one update to the next.
 struct LocalizerState {
   // Every random draw is keyed by these two.
   uint64_t seed = 0;
   uint64_t step = 0;
+
   Odometer odometer;
-  Contest contest;
-  Monitor monitor;
-  // Where the robot was said to be, until it is found or has moved on.
+  ScanOdometry odometry;
+  // Whether the robot has ever sent a usable scan; and of the last one, its lidar and whether it
+  // had a time increment.
+  bool has_lidar = false;
+  uint32_t last_lidar = 0;
+  bool timed_scans = false;
+
+  Posterior posterior;
+  // Whether a measurement has come since the belief was set, and the motion since the last one that
+  // passed the gate.
+  bool checked = false;
+  Pose ungated;
+  // Where the robot was said to be, until it is found or nothing fits there.
   std::optional<Region> region;
+  // The pose that was given, as it has moved since, until the robot is tracked.
+  std::optional<GaussianPose> given;
+  SearchPace pace;
+  WallDepth wall_depth;
+
+  Health health;
   Estimate estimate;
 };
 
-// As FilterState in filter_state.proto. Without `whole`, only the places believed in.
+// As FilterState in filter_state.proto. Without `whole`, only the calibration and the places
+// believed in.
 std::string Serialize(const LocalizerState& state, bool whole);
 
 // Returns InvalidArgument for anything that Serialize cannot have written.

@@ -55,11 +55,24 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
   free_space_.emplace(*grid);
   grid_ = &*grid;
   const bool drawn = IsDrawn(*grid);
-  const std::optional<OccupancyGrid> hollowed = Hollowed(*grid, drawn);
-  walls_.emplace(hollowed ? *hollowed : *grid, executor, drawn);
-  search_grid_.emplace(*walls_, executor);
+  const std::optional<OccupancyGrid> peeled = drawn ? std::nullopt : Unsmeared(*grid);
+  const OccupancyGrid& thin = peeled ? *peeled : *grid;
+  const std::optional<OccupancyGrid> hollowed = Hollowed(thin, drawn);
+  walls_.emplace(hollowed ? *hollowed : thin, executor, drawn);
+  search_grids_.emplace_back(*walls_, SearchGrid::kFineCellM, executor);
+  const Region& bounds = free_space_->bounds();
+  if (Distance(bounds.min, bounds.max) > 2 * search_grids_.back().reach_m()) {
+    search_grids_.emplace_back(*walls_, 4 * search_grids_.back().layout().resolution_m, executor);
+  }
   // Now, so that a robot with default options changes floors without waiting for it.
   FieldFor(EndPointDensity::From(v1::ScanOptions::default_instance()), executor);
+}
+
+const SearchGrid& MapTables::SearchGridFor(std::span<const Sample> samples) const {
+  const SearchGrid& fine = search_grids_.front();
+  const size_t reached = std::ranges::count_if(
+      samples, [&](const Sample& sample) { return sample.beam.range_m < fine.reach_m(); });
+  return 2 * reached >= samples.size() ? fine : search_grids_.back();
 }
 
 bool MapTables::IsInWall(const Point& in_map) const {
@@ -88,8 +101,9 @@ std::shared_ptr<const LikelihoodField> MapTables::FieldFor(const EndPointDensity
 size_t MapTables::MemoryBytes() const {
   if (!walls_) return 0;
   const std::scoped_lock lock(fields_mutex_);
-  return walls_->layout().cell_count() * (sizeof(uint16_t) + fields_.size()) +
-         search_grid_->MemoryBytes() + (own_grid_ ? own_grid_->cells.size() : 0);
+  size_t bytes = walls_->layout().cell_count() * (sizeof(uint16_t) + fields_.size());
+  for (const SearchGrid& grid : search_grids_) bytes += grid.MemoryBytes();
+  return bytes + (own_grid_ ? own_grid_->cells.size() : 0);
 }
 
 }  // namespace fleetloc

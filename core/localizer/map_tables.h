@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/base/executor.h"
@@ -13,6 +14,7 @@
 #include "core/search/search_grid.h"
 #include "core/sensor/landmark_model.h"
 #include "core/sensor/likelihood_field.h"
+#include "core/sensor/view.h"
 #include "core/sensor/zone_model.h"
 
 namespace fleetloc {
@@ -34,7 +36,8 @@ class MapTables {
   const DistanceField& walls() const { return *walls_; }
 
   bool IsInWall(const Point& in_map) const;
-  const SearchGrid& search_grid() const { return *search_grid_; }
+  // The finest that reaches most of the samples.
+  const SearchGrid& SearchGridFor(std::span<const Sample> samples) const;
 
   // Builds the table if no robot has asked for this density lately.
   std::shared_ptr<const LikelihoodField> FieldFor(const EndPointDensity& density,
@@ -53,7 +56,8 @@ class MapTables {
 
   std::optional<FreeSpace> free_space_;
   std::optional<DistanceField> walls_;
-  std::optional<SearchGrid> search_grid_;
+  // Each reaches further than the one before, on coarser cells.
+  std::vector<SearchGrid> search_grids_;
 
   mutable std::mutex fields_mutex_;
   // The default one first, then the newest last.

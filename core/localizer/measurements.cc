@@ -5,13 +5,24 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/lanes.h"
-
-#include "core/search/alignment_cost.h"
+#include "core/map/ray_casting.h"
 #include "core/search/box_costs.h"
 #include "core/sensor/beam_model.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
+namespace {
+
+// `add` adds log-likelihoods to an array, as Likelihood does.
+double AtOnePose(const Pose& map_from_base, const auto& add) {
+  const float zeros[kMaxLanes] = {};
+  const float yaws_rad[kMaxLanes] = {static_cast<float>(map_from_base.yaw_rad)};
+  float log_likelihoods[kMaxLanes] = {};
+  add(PoseSpan{map_from_base.position(), zeros, zeros, yaws_rad, 1}, log_likelihoods);
+  return log_likelihoods[0];
+}
+
+}  // namespace
 
 absl::Status CheckSensorsAgainstMap(const Observation& observation, const MapLayers& layers,
                                     const MapTables& map) {
@@ -31,51 +42,99 @@ absl::Status CheckSensorsAgainstMap(const Observation& observation, const MapLay
   return absl::OkStatus();
 }
 
-void Measurements::Configure(const Executor& executor) {
-  const bool needed =
-      map_.has_walls() && options_.scan().model() == v1::ScanOptions::MODEL_LIKELIHOOD_FIELD;
-  field_ = needed ? map_.FieldFor(EndPointDensity::From(options_.scan()), executor) : nullptr;
-}
-
-void Measurements::Assign(const Observation& observation, const Twist& velocity,
-                          float crowd_share) {
-  // The thicker the crowd, the further out returns are distrusted. A little clutter is no crowd.
-  const double crowd_range_m = std::clamp(7 * (crowd_share - 0.08), 0.0, 2.0);
-  const v1::ScanOptions& scan = options_.scan();
-  lidar_reported_ = !observation.scans.empty();
-  beams_.Assign(observation.scans, velocity,
-                {scan.min_range_m(), scan.max_range_m(), crowd_range_m});
-  // The plain filter needs them only to tell the state, for which a few are enough.
-  constexpr size_t kBeamsForState = 24;
-  const bool plain = !options_.refinement().enabled() &&
-                     options_.recovery().method() != v1::RecoveryOptions::METHOD_SEARCH;
-  beams_.SelectDistinct(plain ? kBeamsForState : kMaxSearchPoints, distinct_beams_);
+void Markers::Assign(const Observation& observation) {
   sightings_ = observation.sightings;
   std::erase_if(sightings_,
                 [&](const Sighting& sighting) { return !map_.landmarks().Knows(sighting); });
   zone_detections_ = observation.zone_detections;
 }
 
-float Measurements::CrowdedShare(const Pose& map_from_base) const {
-  constexpr float kCloseM = 3;
-  const auto [x_m, y_m, weights] = points();
-  const HitTolerance tolerance = AlignedTolerance(map_.walls());
-  in_open_.resize(weights.size());
-  MarkPointsInOpen(map_.walls(), points(), map_from_base, tolerance.constant_m, 2 * tolerance.per_m,
-                   in_open_.data());
-  int returns = 0;
-  int crowded = 0;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    returns += weights[i] > 0;
-    crowded += in_open_[i] > 0 && x_m[i] * x_m[i] + y_m[i] * y_m[i] < kCloseM * kCloseM;
+void Markers::AddLogLikelihoods(PoseSpan map_from_base, float* log_likelihoods) const {
+  if (!sightings_.empty()) {
+    map_.landmarks().AddLogLikelihoods(sightings_, options_.landmarks(), map_from_base,
+                                       log_likelihoods);
   }
-  return static_cast<float>(crowded) / returns;
+  if (!zone_detections_.empty()) {
+    map_.zones().AddLogLikelihoods(zone_detections_, options_.zones(), map_from_base,
+                                   log_likelihoods);
+  }
 }
 
-std::vector<Beam> Measurements::BeamsToShow() const {
+bool Markers::has_news() const {
+  return has_sightings() || std::ranges::any_of(zone_detections_, &ZoneDetection::detected);
+}
+
+float Markers::ExplainedSightings(const Pose& map_from_base) const {
+  const auto explained = std::ranges::count_if(sightings_, [&](const Sighting& sighting) {
+    return map_.landmarks().Explains(sighting, options_.landmarks(), map_from_base);
+  });
+  return static_cast<float>(explained) / sightings_.size();
+}
+
+double Markers::SightingEvidence(const Pose& map_from_base) const {
+  // One sighting in twenty misses at the true pose, and one in twenty fits a wrong one.
+  constexpr double kLogRatio = 3;
+  if (sightings_.empty()) return 0;
+  return kLogRatio * sightings_.size() * (2 * ExplainedSightings(map_from_base) - 1);
+}
+
+double Markers::ZoneEvidence(const Pose& map_from_base) const {
+  if (zone_detections_.empty()) return 0;
+  const auto add = [&](PoseSpan poses, float* log_likelihoods) {
+    map_.zones().AddLogLikelihoods(zone_detections_, options_.zones(), poses, log_likelihoods);
+  };
+  // A rate of 0 or 1 makes a likelihood zero.
+  const auto at = [&](const Pose& pose) { return std::max(AtOnePose(pose, add), -10.0); };
+  return at(map_from_base) - at({.x_m = 1e12});
+}
+
+void Measurements::Configure(const Executor& executor) {
+  const bool needed =
+      map_.has_walls() && options_.scan().model() == v1::ScanOptions::MODEL_LIKELIHOOD_FIELD;
+  field_ = needed ? map_.FieldFor(EndPointDensity::From(options_.scan()), executor) : nullptr;
+}
+
+void Measurements::Assign(const Observation& observation, const Sweeps& sweeps,
+                          const Twist& velocity, View::Settings settings) {
+  const v1::ScanOptions& scan = options_.scan();
+  beams_.Assign(sweeps.scans, velocity, {scan.min_range_m(), scan.max_range_m()});
+  base_from_taken_ = sweeps.parts.empty() ? Pose{} : sweeps.parts.front().base_from_taken;
+  // The plain filter needs them only to tell the state, for which a few are enough.
+  constexpr size_t kSamplesForState = 24;
+  const bool plain = !options_.refinement().enabled() &&
+                     options_.recovery().method() != v1::RecoveryOptions::METHOD_SEARCH;
+  settings.max_samples = plain ? kSamplesForState : kMaxSearchPoints;
+  view_.Assign(beams_, sweeps.parts, settings);
+  markers_.Assign(observation);
+}
+
+bool Measurements::ExpectsNoReturns(const Pose& map_from_base) const {
+  std::vector<Beam> beams;
+  beams_.SelectEvenly(16, /*returns_only=*/false, beams);
+  const size_t expected = std::ranges::count_if(beams, [&](const Beam& beam) {
+    const Pose ray{beam.start_x_m, beam.start_y_m,
+                   std::atan2(beam.end_y_m - beam.start_y_m, beam.end_x_m - beam.start_x_m)};
+    const double sure_range_m = 0.8 * beam.max_range_m;
+    return CastRay(map_.walls(), map_from_base * ray, beam.max_range_m) < sure_range_m;
+  });
+  return 4 * expected < beams.size();
+}
+
+std::vector<Sample> Measurements::SamplesToShow() const {
   constexpr size_t kMostShown = 360;
-  std::vector<Beam> shown;
-  beams_.SelectEvenly(kMostShown, /*returns_only=*/true, shown);
+  std::vector<Beam> beams;
+  beams_.SelectEvenly(kMostShown, /*returns_only=*/true, beams);
+  std::vector<Sample> shown;
+  shown.reserve(beams.size());
+  for (Beam& beam : beams) {
+    const Point start = base_from_taken_ * Point{beam.start_x_m, beam.start_y_m};
+    const Point end = base_from_taken_ * Point{beam.end_x_m, beam.end_y_m};
+    beam.start_x_m = start.x_m;
+    beam.start_y_m = start.y_m;
+    beam.end_x_m = end.x_m;
+    beam.end_y_m = end.y_m;
+    shown.push_back({beam});
+  }
   return shown;
 }
 
@@ -83,18 +142,21 @@ void Measurements::SelectBeams(PoseSpan particles) {
   const v1::ScanOptions& scan = options_.scan();
   if (field_ != nullptr && options_.refinement().enabled() &&
       scan.max_beams() <= kMaxSearchPoints) {
-    weighing_beams_.assign(distinct_beams_.begin(), distinct_beams_.end());
-    ThinEvenly(scan.max_beams(), weighing_beams_);
+    const std::span<const Sample> samples = view_.samples();
+    weighing_beams_.resize(std::min<size_t>(scan.max_beams(), samples.size()));
+    for (size_t i = 0; i < weighing_beams_.size(); ++i) {
+      weighing_beams_[i] = samples[SpreadIndex(i, weighing_beams_.size(), samples.size())].beam;
+    }
   } else {
     beams_.SelectEvenly(scan.max_beams(), /*returns_only=*/field_ != nullptr, weighing_beams_);
   }
-  if (field_ != nullptr && scan.skip_beams()) {
+  if (field_ != nullptr && scan.skip_beams() && particles.size > 0) {
     SkipUnexplainedBeams(map_.walls(), scan, particles, weighing_beams_);
   }
 }
 
 void Measurements::AddLogLikelihoods(PoseSpan map_from_base, float* log_likelihoods) const {
-  AddMarkerLogLikelihoods(map_from_base, log_likelihoods);
+  markers_.AddLogLikelihoods(map_from_base, log_likelihoods);
   const v1::ScanOptions& scan = options_.scan();
   const IndexedFloorPlan* const plan = map_.floor_plan();
   if (weighing_beams_.empty()) {
@@ -115,35 +177,14 @@ void Measurements::AddLogLikelihoods(PoseSpan map_from_base, float* log_likeliho
   }
 }
 
-void Measurements::AddMarkerLogLikelihoods(PoseSpan map_from_base, float* log_likelihoods) const {
-  if (!sightings_.empty()) {
-    map_.landmarks().AddLogLikelihoods(sightings_, options_.landmarks(), map_from_base,
-                                       log_likelihoods);
-  }
-  if (!zone_detections_.empty()) {
-    map_.zones().AddLogLikelihoods(zone_detections_, options_.zones(), map_from_base,
-                                   log_likelihoods);
-  }
-}
-
 double Measurements::MeasurementCount() const {
-  return options_.scan().exponent() * weighing_beams_.size() + sightings_.size() +
-         zone_detections_.size();
+  return options_.scan().exponent() * weighing_beams_.size() + markers_.MeasurementCount();
 }
 
-double Measurements::MarkerLogLikelihood(const Pose& map_from_base) const {
-  const float zeros[kMaxLanes] = {};
-  const float yaws_rad[kMaxLanes] = {static_cast<float>(map_from_base.yaw_rad)};
-  float log_likelihoods[kMaxLanes] = {};
-  AddMarkerLogLikelihoods({map_from_base.position(), zeros, zeros, yaws_rad, 1}, log_likelihoods);
-  return log_likelihoods[0];
-}
-
-float Measurements::ExplainedSightings(const Pose& map_from_base) const {
-  const auto explained = std::ranges::count_if(sightings_, [&](const Sighting& sighting) {
-    return map_.landmarks().Explains(sighting, options_.landmarks(), map_from_base);
+double Measurements::LogLikelihoodAt(const Pose& map_from_base) const {
+  return AtOnePose(map_from_base, [&](PoseSpan poses, float* log_likelihoods) {
+    AddLogLikelihoods(poses, log_likelihoods);
   });
-  return static_cast<float>(explained) / sightings_.size();
 }
 
 }  // namespace fleetloc

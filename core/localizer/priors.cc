@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "core/belief/posterior.h"
+#include "core/geometry/polygon.h"
 
 namespace fleetloc {
 namespace {
@@ -48,10 +50,26 @@ absl::Status CheckPrior(const Prior& prior, const Region& map_bounds) {
   return absl::OkStatus();
 }
 
-Hypothesis InitialHypothesis(GaussianPose gaussian, const v1::Options& options, Random random) {
+Hypothesis GivenHypothesis(GaussianPose gaussian) {
   if (gaussian.covariance == Covariance{}) gaussian.covariance = kDefaultCovariance;
   gaussian.mean.yaw_rad = WrapAngle(gaussian.mean.yaw_rad);
-  return HypothesisAround(gaussian, CountRange::From(options).max, random);
+  return {.map_from_base = gaussian, .log_prior = kLogOddsOfGivenPose};
+}
+
+std::optional<GaussianPose> AsPose(const Region& region) {
+  constexpr double kWidestM = 6;
+  constexpr double kWidestRad = 1;
+  const double width_m = region.max.x_m - region.min.x_m;
+  const double height_m = region.max.y_m - region.min.y_m;
+  if (std::max(width_m, height_m) > kWidestM || region.yaw_tolerance_rad > kWidestRad) {
+    return std::nullopt;
+  }
+  // The moments of a uniform belief.
+  const Point middle = Midpoint(region.min, region.max);
+  return GaussianPose{{middle.x_m, middle.y_m, region.yaw_rad},
+                      {.xx = width_m * width_m / 12,
+                       .yy = height_m * height_m / 12,
+                       .yaw_yaw = region.yaw_tolerance_rad * region.yaw_tolerance_rad / 3}};
 }
 
 Hypothesis ScatteredHypothesis(const FreeSpace& free_space, const std::optional<Region>& region,
@@ -60,18 +78,10 @@ Hypothesis ScatteredHypothesis(const FreeSpace& free_space, const std::optional<
   particles.origin = free_space.Sample(random, region).position();
   particles.Resize(CountRange::From(options).max);
   for (size_t i = 0; i < particles.size; ++i) particles.Set(i, free_space.Sample(random, region));
-  return Hypothesis(ParticleFilter(std::move(particles)));
-}
-
-Region Surroundings(const GaussianPose& believed) {
-  constexpr double kSlipM = 1;
-  constexpr double kSlipRad = 1;
-  const Pose& pose = believed.mean;
-  const double reach_m = kSlipM + 3 * LargestSigma(believed.covariance);
-  return {{pose.x_m - reach_m, pose.y_m - reach_m},
-          {pose.x_m + reach_m, pose.y_m + reach_m},
-          pose.yaw_rad,
-          kSlipRad};
+  ParticleFilter filter(std::move(particles));
+  return {.map_from_base = filter.estimate(),
+          .log_prior = kLogOddsOfGivenPose,
+          .cloud = Cloud{std::move(filter)}};
 }
 
 Region Grown(Region region, const Pose& moved) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <utility>
+#include <numeric>
 
 #include "fleetloc/v1/options.pb.h"
 
@@ -13,49 +13,67 @@ namespace {
 // Each further cluster costs a pass over the particles.
 constexpr size_t kMaxReportedClusters = 16;
 
-// Alignment takes the map for the truth. A map's walls are off by part of a cell, which no number
-// of scans averages away, and the worse the map fits, the further its errors pull the pose.
-Covariance ReportedCovariance(const Hypothesis& hypothesis, const MapTables& map,
-                              const v1::Options& options) {
-  // The standard deviation of rounding to a cell.
-  constexpr double kMapSigmaCells = 0.3;
-  constexpr double kTypicalRangeM = 4;
-  constexpr double kVariancePerMisfit = 100;
-  constexpr float kHighestMisfit = 0.15F;
-  const Covariance& own = hypothesis.map_from_base.covariance;
-  if (!options.refinement().enabled() || !map.has_walls() || hypothesis.fit.count == 0) return own;
-  const double sigma_m = kMapSigmaCells * map.walls().layout().resolution_m;
-  const double widening =
-      1 + kVariancePerMisfit * std::min(hypothesis.typical_misfit, kHighestMisfit);
-  return widening * own + Covariance::FromSigmas(sigma_m, sigma_m / kTypicalRangeM);
+// The standard deviation of rounding to a cell.
+constexpr double kMapSigmaCells = 0.3;
+// How far the map's errors pull the pose, for the whole of a view that misses. More than this share
+// of misses pulls no further.
+constexpr double kPullOfMissesM = 0.1;
+constexpr float kMostPullingShare = 0.4F;
+// A long ellipse is really a banana, as wide as this share of its length.
+constexpr double kBananaShare = 0.07;
+// At which an error of position is one of heading.
+constexpr double kTypicalRangeM = 4;
+
+bool Aligns(const LocalizerState& state, const v1::Options& options) {
+  return state.has_lidar && options.refinement().enabled();
 }
 
-void UpdateDiagnostics(const Contest& contest, Diagnostics& diagnostics) {
-  diagnostics = {.searched = diagnostics.searched,
-                 .hypothesis_count = static_cast<uint32_t>(contest.hypotheses.size()),
-                 .odometry_jumped = diagnostics.odometry_jumped};
-  if (contest.empty()) return;
-  for (const Hypothesis& hypothesis : contest.hypotheses) {
-    diagnostics.particle_count += hypothesis.filter.particles().size;
+bool UndoesDelay(const LocalizerState& state, const v1::Options& options) {
+  const auto when = options.refinement().undo_delay();
+  return when == v1::RefinementOptions::UNDO_DELAY_ALWAYS ||
+         (when == v1::RefinementOptions::UNDO_DELAY_TIMED_SCANS && state.timed_scans);
+}
+
+Learned LastDelay(const LocalizerState& state) {
+  const std::vector<Calibration::Lidar>& lidars = state.odometry.calibration.lidars;
+  return state.last_lidar < lidars.size() ? lidars[state.last_lidar].delay_s : Learned{};
+}
+
+// Alignment takes the map and the delay for the truth. No number of scans averages their errors
+// away.
+GaussianPose Reported(const Hypothesis& hypothesis, const LocalizerState& state,
+                      const MapTables& map, const v1::Options& options) {
+  const auto& [mean, own] = hypothesis.map_from_base;
+  if (!Aligns(state, options) || !map.has_walls()) return {mean, own};
+  const double map_sigma_m = std::hypot(
+      kMapSigmaCells * map.walls().layout().resolution_m,
+      kPullOfMissesM * std::clamp(1 - state.health.usual_fit.hit, 0.0F, kMostPullingShare));
+  Covariance covariance = own + Covariance::FromSigmas(map_sigma_m, map_sigma_m / kTypicalRangeM) +
+                          Covariance::FromSigmas(kBananaShare * LargestSigma(own), 0);
+  if (UndoesDelay(state, options)) {
+    const Learned delay_s = LastDelay(state);
+    const Pose lag = Integrate(state.odometry.lidars.VelocityOver(delay_s.value), delay_s.sigma);
+    covariance = covariance + Rotated({.xx = lag.x_m * lag.x_m,
+                                       .xy = lag.x_m * lag.y_m,
+                                       .yy = lag.y_m * lag.y_m,
+                                       .yaw_yaw = lag.yaw_rad * lag.yaw_rad},
+                                      mean.yaw_rad);
   }
-  const Hypothesis& leader = contest.leader();
-  const FilterReport& report = leader.filter.report();
-  diagnostics.filter_updated = leader.filter_updated;
-  diagnostics.effective_sample_size = report.effective_sample_size;
-  diagnostics.distinct_particles = report.distinct_particles;
-  diagnostics.log_evidence = report.log_evidence;
-  diagnostics.injection_rate = report.injection_rate;
-  diagnostics.resampled = report.resampled;
-  diagnostics.blocked_fraction = leader.fit.blocked;
-  diagnostics.through_wall_fraction = leader.fit.through_wall;
+  return {mean * ReportedBase(state, options), covariance};
 }
 
-// Appends the particles as they stand now, with the motion that the gate has held back.
-void AppendParticles(const Hypothesis& hypothesis, double weight, WeightedPoses& all) {
-  const Particles& particles = hypothesis.filter.particles();
-  const bool behind = hypothesis.unapplied != Pose{};
+// A belief that no scan has checked yet is shown with the most particles, as it will be weighed.
+size_t ParticleCountOf(const Hypothesis& hypothesis, const LocalizerState& state,
+                       const v1::Options& options) {
+  if (hypothesis.cloud) return hypothesis.cloud->filter.particles().size;
+  const CountRange range = CountRange::From(options);
+  return !state.checked && state.posterior.hypotheses.size() == 1 ? range.max : range.min;
+}
+
+void Append(const Particles& particles, const Pose& unapplied, double weight, WeightedPoses& all) {
+  const bool behind = unapplied != Pose{};
   for (size_t i = 0; i < particles.size; ++i) {
-    const Pose pose = behind ? particles.poses()[i] * hypothesis.unapplied : particles.poses()[i];
+    const Pose pose = behind ? particles.poses()[i] * unapplied : particles.poses()[i];
     all.x_m.push_back(pose.x_m - all.origin.x_m);
     all.y_m.push_back(pose.y_m - all.origin.y_m);
     all.yaw_rad.push_back(pose.yaw_rad);
@@ -65,45 +83,71 @@ void AppendParticles(const Hypothesis& hypothesis, double weight, WeightedPoses&
 
 }  // namespace
 
-void UpdateEstimate(LocalizerState& state, const MapTables& map, const v1::Options& options) {
-  Estimate& estimate = state.estimate;
-  Contest& contest = state.contest;
-  estimate.state = state.monitor.Judge(contest);
-  if (estimate.state == State::kTracking) state.region.reset();
-
-  UpdateDiagnostics(contest, estimate.diagnostics);
-  estimate.map_fit = 0;
-
+Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const MapTables& map,
+                    const v1::Options& options) {
+  const Posterior& posterior = state.posterior;
+  const Health& health = state.health;
   // With no hypothesis the last pose follows the odometry, as the only guess there is.
-  if (!contest.empty()) {
-    const Hypothesis& leader = contest.leader();
-    const Pose& pose = leader.map_from_base.mean;
-    if (estimate.map_from_base && IsJump(*estimate.map_from_base, pose)) ++estimate.jump_count;
-    estimate.map_from_base = pose;
-    estimate.covariance = ReportedCovariance(leader, map, options);
-    if (leader.weighed_before)
-      estimate.map_fit = leader.fit.count > 0 ? leader.fit.hit : leader.explained_sightings;
+  Estimate estimate{.stamp_s = state.estimate.stamp_s,
+                    .map_from_base = state.estimate.map_from_base,
+                    .covariance = state.estimate.covariance,
+                    .jump_count = state.estimate.jump_count,
+                    .findings = health.findings.List()};
+  diagnostics.hypothesis_count = posterior.hypotheses.size();
+  diagnostics.particle_count = 0;
+  for (const Hypothesis& hypothesis : posterior.hypotheses) {
+    diagnostics.particle_count += ParticleCountOf(hypothesis, state, options);
   }
-  estimate.map_from_odom.reset();
+  if (!posterior.empty()) {
+    const Hypothesis& leader = posterior.leader();
+    const GaussianPose reported = Reported(leader, state, map, options);
+    estimate.jump_count += estimate.map_from_base && IsJump(*estimate.map_from_base, reported.mean);
+    estimate.map_from_base = reported.mean;
+    estimate.covariance = reported.covariance;
+    const Fit fit = state.checked && health.sighted() ? leader.fit : Fit{};
+    if (state.checked && health.sighted()) {
+      estimate.map_fit = state.has_lidar && fit.count > 0 ? fit.hit : health.explained_sightings;
+    }
+    diagnostics.blocked_fraction = fit.blocked;
+    diagnostics.through_wall_fraction = fit.through_wall;
+  }
+  const WheelCheck& wheels = state.odometry.wheel_check;
+  estimate.state = Judge(posterior, {.sigma_m = LargestSigma(estimate.covariance),
+                                     .bound_m = options.tracking().bound_m(),
+                                     .checked = state.checked,
+                                     .sighted = health.sighted(),
+                                     .wheels_failed = wheels.overruled,
+                                     .mount_contradicted = wheels.MountContradicts()});
+  estimate.diagnostics = diagnostics;
   if (estimate.map_from_base && state.odometer.odom_from_base) {
     estimate.map_from_odom = *estimate.map_from_base * Inverse(*state.odometer.odom_from_base);
   }
+  return estimate;
 }
 
 Belief BeliefOf(const LocalizerState& state, const MapTables& map, const v1::Options& options) {
   Belief belief{.estimate = state.estimate};
-  const Contest& contest = state.contest;
-  if (contest.empty()) return belief;
+  const Posterior& posterior = state.posterior;
+  if (posterior.empty()) return belief;
 
-  const std::vector<double> weights = contest.Weights();
-  belief.particles.origin = contest.leader().filter.particles().origin;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    const Hypothesis& hypothesis = contest.hypotheses[i];
-    AppendParticles(hypothesis, weights[i], belief.particles);
-    belief.clusters.push_back(
-        {weights[i], hypothesis.map_from_base.mean, ReportedCovariance(hypothesis, map, options)});
+  // Given that the robot is at one of the places.
+  const std::vector<double> probabilities = Probabilities(posterior);
+  const double total = std::reduce(probabilities.begin(), probabilities.end());
+  belief.particles.origin = posterior.leader().map_from_base.mean.position();
+  Random random = Random(state.seed).Fork(state.step);
+  for (size_t i = 0; i < probabilities.size(); ++i) {
+    const Hypothesis& hypothesis = posterior.hypotheses[i];
+    const GaussianPose reported = Reported(hypothesis, state, map, options);
+    const double weight = total > 0 ? probabilities[i] / total : 1.0 / probabilities.size();
+    belief.clusters.push_back({weight, reported.mean, reported.covariance});
+    if (const std::optional<Cloud>& cloud = hypothesis.cloud) {
+      Append(cloud->filter.particles(), cloud->unapplied, weight, belief.particles);
+    } else {
+      Append(SampleGaussian(reported, ParticleCountOf(hypothesis, state, options), random), {},
+             weight, belief.particles);
+    }
   }
-  if (UsesSearch(options, map) && state.monitor.has_lidar) {
+  if (UsesSearch(options, map) && state.has_lidar) {
     std::ranges::stable_sort(belief.clusters, std::greater(), &Cluster::weight);
   } else {
     const Particles particles(belief.particles);
@@ -112,6 +156,16 @@ Belief BeliefOf(const LocalizerState& state, const MapTables& map, const v1::Opt
     belief.clusters = clustering.Clusters(particles, kMaxReportedClusters);
   }
   return belief;
+}
+
+Pose ReportedBase(const LocalizerState& state, const v1::Options& options) {
+  if (!Aligns(state, options) || UndoesDelay(state, options)) return {};
+  const double delay_s = LastDelay(state).value;
+  return Integrate(state.odometry.lidars.VelocityOver(delay_s), -delay_s);
+}
+
+bool UsesSearch(const v1::Options& options, const MapTables& map) {
+  return options.recovery().method() == v1::RecoveryOptions::METHOD_SEARCH && map.has_walls();
 }
 
 }  // namespace fleetloc

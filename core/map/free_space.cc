@@ -35,6 +35,12 @@ FreeSpace::FreeSpace(const OccupancyGrid& grid) : grid_(&grid) {
   }
 }
 
+double FreeSpace::AreaM2() const {
+  if (grid_ != nullptr)
+    return cell_count_ * grid_->layout.resolution_m * grid_->layout.resolution_m;
+  return (bounds_.max.x_m - bounds_.min.x_m) * (bounds_.max.y_m - bounds_.min.y_m);
+}
+
 Pose FreeSpace::Sample(Random& random, const std::optional<Region>& region) const {
   if (grid_ == nullptr) return SampleBox(random, region.value_or(bounds_));
   if (region) {

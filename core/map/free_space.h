@@ -21,6 +21,7 @@ class FreeSpace {
   bool empty() const { return grid_ != nullptr && runs_.empty(); }
   // Holds the whole map, free or not.
   const Region& bounds() const { return bounds_; }
+  double AreaM2() const;
 
   // Uniform over the free space, or over its part in `region`. A region with next to no free space
   // is taken at its word and sampled whole.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-
+#include <functional>
 #include <utility>
 
 namespace fleetloc {
@@ -89,6 +89,38 @@ std::optional<OccupancyGrid> WithFaintWalls(const OccupancyGrid& grid) {
   OccupancyGrid mended = grid;
   std::ranges::replace(mended.cells, Cell::kFaintWall, Cell::kOccupied);
   return mended;
+}
+
+std::optional<OccupancyGrid> Unsmeared(const OccupancyGrid& grid) {
+  // Good mapping runs leave a fifth to two thirds of a wall's outer cells next to an inner one.
+  constexpr double kLeastSmearedShare = 0.85;
+  constexpr CellPosition kSides[] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}};
+  const auto any_side = [&](const CellPosition& cell, const auto& holds) {
+    return std::ranges::any_of(kSides, [&](const CellPosition& side) {
+      return holds(CellPosition{cell.column + side.column, cell.row + side.row});
+    });
+  };
+  const auto is = [&](Cell kind) {
+    return
+        [&grid, kind](const CellPosition& cell) { return grid.At(cell.column, cell.row) == kind; };
+  };
+  const auto is_inner = [&](const CellPosition& cell) {
+    return is(Cell::kOccupied)(cell) && !any_side(cell, std::not_fn(is(Cell::kOccupied)));
+  };
+  size_t outer_count = 0;
+  std::vector<CellPosition> skin;
+  ForEachOccupied(grid, [&](const CellPosition& cell) {
+    if (is_inner(cell)) return;
+    ++outer_count;
+    if (any_side(cell, is_inner)) skin.push_back(cell);
+  });
+  if (skin.size() <= kLeastSmearedShare * outer_count) return std::nullopt;
+  OccupancyGrid peeled = grid;
+  for (const CellPosition& cell : skin) {
+    peeled.cells[grid.layout.Index(cell.column, cell.row)] =
+        any_side(cell, is(Cell::kFree)) ? Cell::kFree : Cell::kUnknown;
+  }
+  return peeled;
 }
 
 bool IsDrawn(const OccupancyGrid& grid) {

@@ -19,6 +19,11 @@ std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid);
 // scaled-down image has left of most walls.
 std::optional<OccupancyGrid> WithFaintWalls(const OccupancyGrid& grid);
 
+// The grid with the outer layer peeled off its walls, or nothing unless nearly all of them are
+// three cells thick or more. A mapping run with poor poses, or a map that was blurred or inflated,
+// smears each surface to both sides.
+std::optional<OccupancyGrid> Unsmeared(const OccupancyGrid& grid);
+
 // Whether the walls are as smooth as those of a drawing, and not ragged like those of a mapping
 // run. A drawn wall's surface is at its edge; a mapped one's lies somewhere inside its cells.
 bool IsDrawn(const OccupancyGrid& grid);

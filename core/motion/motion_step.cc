@@ -86,52 +86,28 @@ MotionStep CommandStep(const Twist& velocity, double duration_s, const v1::Motio
           .shape = ShapeOf(options)};
 }
 
-GaussianPose Predict(const GaussianPose& belief, const Pose& moved,
-                     const v1::MotionOptions& options) {
-  // Odometry errors stay alike over about this far, so shorter steps add variance in proportion to
-  // their length and not to its square.
-  constexpr double kCorrelationM = 0.2;
-  constexpr double kCorrelationRad = 0.2;
-  // A wrong wheel radius errs the same way however far the robot drives.
-  constexpr double kScaleError = 0.03;
+Covariance StepNoise(const Pose& moved, const v1::MotionOptions& options, double move_factor,
+                     double turn_factor) {
+  // Odometry errors stay alike over about this far, in metres or radians.
+  constexpr double kCorrelation = 0.2;
   // Wheels that cannot roll sideways still slide a little.
   constexpr double kSlideShare = 0.1;
 
-  const Pose mean = belief.mean * moved;
-  const double dx = mean.x_m - belief.mean.x_m;
-  const double dy = mean.y_m - belief.mean.y_m;
   const double distance_m = Distance(Pose{}, moved);
-  const double distance_sq = distance_m * std::max(distance_m, kCorrelationM);
-  const double turn_sq =
-      std::abs(moved.yaw_rad) * std::max(std::abs(moved.yaw_rad), kCorrelationRad);
-
-  // The heading's error, old and new, swings the step about its start.
-  const Covariance& old = belief.covariance;
-  const double new_yaw = options.rotation_from_rotation() * turn_sq +
-                         options.rotation_from_translation() * distance_sq;
-  const double swing = old.yaw_yaw + new_yaw / 3;
-  const double lever = old.yaw_yaw + new_yaw / 2;
-  Covariance next{.xx = old.xx - 2 * dy * old.x_yaw + dy * dy * swing,
-                  .xy = old.xy + dx * old.x_yaw - dy * old.y_yaw - dx * dy * swing,
-                  .x_yaw = old.x_yaw - dy * lever,
-                  .yy = old.yy + 2 * dx * old.y_yaw + dx * dx * swing,
-                  .y_yaw = old.y_yaw + dx * lever,
-                  .yaw_yaw = old.yaw_yaw + new_yaw};
-
-  const double cos = distance_m > 0 ? dx / distance_m : 1;
-  const double sin = distance_m > 0 ? dy / distance_m : 0;
-  const double old_along = cos * cos * old.xx + 2 * cos * sin * old.xy + sin * sin * old.yy;
+  const double distance_sq = kCorrelation * distance_m;
+  const double turn_sq = kCorrelation * std::abs(moved.yaw_rad);
+  const double yaw = turn_factor * (options.rotation_from_rotation() * turn_sq +
+                                    options.rotation_from_translation() * distance_sq);
   const double from_turn = options.translation_from_rotation() * turn_sq;
-  const double along = from_turn + options.translation_from_translation() * distance_sq +
-                       2 * std::sqrt(std::max(old_along, 0.0)) * kScaleError * distance_m;
-  const double across = from_turn + distance_sq * options.sideways_from_translation() *
-                                        (IsOmnidirectional(options) ? 1 : kSlideShare);
-  next.xx += cos * cos * along + sin * sin * across;
-  next.xy += cos * sin * (along - across);
-  next.yy += sin * sin * along + cos * cos * across;
-  // After a drive that long the belief says nothing, and its numbers would soon overflow.
-  constexpr Covariance kAnywhere = Covariance::FromSigmas(1000, std::numbers::pi);
-  return {mean, next.xx + next.yy + next.yaw_yaw < 3 * kAnywhere.xx ? next : kAnywhere};
+  const double along =
+      move_factor * (from_turn + options.translation_from_translation() * distance_sq);
+  // The heading's error swings the rest of the step about the place where it arose.
+  const double across =
+      yaw * distance_m * distance_m / 3 +
+      move_factor * (from_turn + distance_sq * options.sideways_from_translation() *
+                                     (IsOmnidirectional(options) ? 1 : kSlideShare));
+  return Rotated({.xx = along, .yy = across, .y_yaw = yaw * distance_m / 2, .yaw_yaw = yaw},
+                 std::atan2(moved.y_m, moved.x_m));
 }
 
 }  // namespace fleetloc

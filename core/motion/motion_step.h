@@ -35,9 +35,10 @@ inline MotionStep JitterStep(double sigma_m, double sigma_rad) {
   return {.sigma = {0, sigma_m, sigma_rad, sigma_m}};
 }
 
-// Moves a Gaussian belief by `moved` and widens it. Unlike the steps above, the result hardly
-// depends on how finely a drive is cut up, because it runs at the lidar's rate.
-GaussianPose Predict(const GaussianPose& belief, const Pose& moved,
-                     const v1::MotionOptions& options);
+// The covariance of `moved`, in the frame of its start. Unlike the steps above it grows in
+// proportion to the distance, so that it does not depend on how finely a drive is cut up. The
+// factors scale the options' variances of position and of heading.
+Covariance StepNoise(const Pose& moved, const v1::MotionOptions& options, double move_factor = 1,
+                     double turn_factor = 1);
 
 }  // namespace fleetloc

@@ -1,1 +1,1 @@
-fleetloc_library(search DEPS fleetloc::sensor PRIVATE_DEPS Eigen3::Eigen)
+fleetloc_library(search DEPS fleetloc::sensor PRIVATE_DEPS fleetloc::registration)

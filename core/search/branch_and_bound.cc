@@ -49,15 +49,15 @@ void KeepBest(size_t count, std::vector<Box>& boxes, int& max_cost) {
 
 class PoseSearch {
  public:
-  PoseSearch(const SearchGrid& grid, std::span<const Beam> beams, const SearchLimits& limits)
+  PoseSearch(const SearchGrid& grid, std::span<const Sample> samples, const SearchLimits& limits)
       : grid_(grid), limits_(limits) {
     const float cells_per_m = 1 / grid.layout().resolution_m;
     // A stride that spreads the first few points over the scan, so that bad boxes drop out early.
-    size_t stride = beams.size() * 0.38 + 1;
-    while (std::gcd(stride, beams.size()) > 1) ++stride;
+    size_t stride = samples.size() * 0.38 + 1;
+    while (std::gcd(stride, samples.size()) > 1) ++stride;
     float total_cells = 0;
-    for (size_t i = 0; i < beams.size() && points_.size() < kMaxSearchPoints; ++i) {
-      const Beam& beam = beams[i * stride % beams.size()];
+    for (size_t i = 0; i < samples.size() && points_.size() < kMaxSearchPoints; ++i) {
+      const Beam& beam = samples[i * stride % samples.size()].beam;
       const float range = std::hypot(beam.end_x_m, beam.end_y_m) * cells_per_m;
       if (range >= SearchGrid::kReachCells) continue;
       points_.push_back({beam.end_x_m * cells_per_m, beam.end_y_m * cells_per_m, range});
@@ -85,7 +85,7 @@ class PoseSearch {
     for (const Box& leaf : leaves) {
       if (leaf.cost() > leaves.front().cost() + margin || poses.size() == limits_.max_poses) break;
       const Pose pose = CentreOf(leaf, 0);
-      const auto near = [&](const Pose& other) { return Within(pose, other, 0.5, 0.35); };
+      const auto near = [&](const Pose& other) { return !IsJump(other, pose); };
       if (std::ranges::none_of(poses, near)) poses.push_back(pose);
     }
     return poses;
@@ -233,9 +233,9 @@ class PoseSearch {
 
 }  // namespace
 
-std::vector<Pose> FindPoses(const SearchGrid& grid, std::span<const Beam> beams,
+std::vector<Pose> FindPoses(const SearchGrid& grid, std::span<const Sample> samples,
                             const SearchLimits& limits) {
-  return PoseSearch(grid, beams, limits).Run();
+  return PoseSearch(grid, samples, limits).Run();
 }
 
 }  // namespace fleetloc

@@ -7,7 +7,7 @@
 
 #include "core/geometry/region.h"
 #include "core/search/search_grid.h"
-#include "core/sensor/beams.h"
+#include "core/sensor/view.h"
 
 namespace fleetloc {
 
@@ -23,9 +23,9 @@ struct SearchLimits {
   size_t max_poses = 0;
 };
 
-// The poses at which the beams' ends lie on walls, best first and at least half a metre or 20
+// The poses at which the samples' ends lie on walls, best first and at least half a metre or 20
 // degrees apart, each good to about a search cell. Only end points are scored.
-std::vector<Pose> FindPoses(const SearchGrid& grid, std::span<const Beam> beams,
+std::vector<Pose> FindPoses(const SearchGrid& grid, std::span<const Sample> samples,
                             const SearchLimits& limits);
 
 }  // namespace fleetloc

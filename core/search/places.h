@@ -2,14 +2,13 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "core/geometry/region.h"
 #include "core/map/distance_field.h"
 #include "core/search/search_grid.h"
-#include "core/sensor/beams.h"
 #include "core/sensor/scan_fit.h"
+#include "core/sensor/view.h"
 
 namespace fleetloc {
 
@@ -20,22 +19,14 @@ struct Place {
 };
 
 struct PlaceQuery {
-  // The same scan twice: thinned to search and check by, and whole to align by.
-  std::span<const Beam> beams;
-  WeightedPoints points;
+  const View& view;
   std::optional<Region> region;
-  // No place fits worse than this.
-  float max_misfit = 1;
   size_t budget = 0;
 };
 
-// Every place that explains the scan nearly as well as the best one does, best first. Searches by
-// end points, then aligns what that finds and casts its beams, which rules out the places that fit
-// only by looking through walls.
+// The places where the view's end points fit nearly as well as at the best one, each aligned and
+// then judged by casting its beams. The one with the most evidence comes first.
 std::vector<Place> FindPlaces(const DistanceField& walls, const SearchGrid& grid,
                               const PlaceQuery& query);
-
-// Whether two poses are too close to be rivals.
-bool IsSamePlace(const Pose& a, const Pose& b);
 
 }  // namespace fleetloc

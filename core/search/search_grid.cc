@@ -6,15 +6,14 @@
 namespace fleetloc {
 namespace {
 
-constexpr double kSearchCellM = 0.1;
 constexpr int kSearchMargin = SearchGrid::kReachCells + 2 * SearchGrid::kBlock;
 constexpr uint8_t kFarUnits = 255;
 
 }  // namespace
 
-SearchGrid::SearchGrid(const DistanceField& walls, const Executor& executor) {
+SearchGrid::SearchGrid(const DistanceField& walls, double cell_m, const Executor& executor) {
   const GridLayout& fine = walls.layout();
-  const int stride = std::max(1L, std::lround(kSearchCellM / fine.resolution_m));
+  const int stride = std::max(1L, std::lround(cell_m / fine.resolution_m));
   const int columns = fine.width / stride;
   const int rows = fine.height / stride;
   const auto with_margin = [](int cells) {

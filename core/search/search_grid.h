@@ -15,6 +15,7 @@ namespace fleetloc {
 // Immutable: robots on the same map share one across threads.
 class SearchGrid {
  public:
+  static constexpr double kFineCellM = 0.1;
   static constexpr int kBlock = 4;
   // Distances are in quarters of a cell.
   static constexpr int kUnitsPerCell = 4;
@@ -31,9 +32,11 @@ class SearchGrid {
   };
 
   // Linear in the cell count; keeps no reference to `walls`.
-  explicit SearchGrid(const DistanceField& walls, const Executor& executor = SerialExecutor());
+  explicit SearchGrid(const DistanceField& walls, double cell_m = kFineCellM,
+                      const Executor& executor = SerialExecutor());
 
   const GridLayout& layout() const { return layout_; }
+  double reach_m() const { return kReachCells * layout_.resolution_m; }
   const uint8_t* distances() const { return distances_.data(); }
   const std::vector<Strip>& strips() const { return strips_; }
 

@@ -14,7 +14,6 @@ struct ProjectedScan {
   // Holds the raw readings beforehand.
   float* ranges_m;
   float* max_ranges_m;
-  float* weights;
 };
 
 // Takes each beam through the 3-D mount onto the floor, and from where the base was when the beam

@@ -13,9 +13,6 @@ namespace fleetloc::HWY_NAMESPACE {
 
 void ProjectBeams(const Scan& scan, const Twist& velocity, float min_range_m, float max_range_m,
                   const ProjectedScan& out) {
-  // End points nearer to each other than this share one weight.
-  constexpr double kFullWeightSpacingM = 0.03;
-
   // The sensor's x and y axes, seen from above.
   const Mount& mount = scan.mount;
   const Pose turn{.yaw_rad = mount.yaw_rad};
@@ -24,7 +21,6 @@ void ProjectBeams(const Scan& scan, const Twist& velocity, float min_range_m, fl
       turn * Point{std::sin(mount.pitch_rad) * std::sin(mount.roll_rad), std::cos(mount.roll_rad)};
   const bool skewed = scan.time_increment_s != 0;
   const Floats first_rad = Splat(WrapAngle(scan.angle_min_rad));
-  const Floats weight_per_m = Splat(std::abs(scan.angle_increment_rad) / kFullWeightSpacingM);
 
   for (size_t i = 0; i < PaddedSize(scan.ranges_m.size()); i += kLanes) {
     const Floats index = hn::Iota(kF32, 0) + Splat(i);
@@ -65,8 +61,6 @@ void ProjectBeams(const Scan& scan, const Twist& velocity, float min_range_m, fl
     Put(hn::MulAdd(along_y, range_m, start_y), out.end_y_m + i);
     Put(range_m * level, out.ranges_m + i);
     Put(Splat(max_range_m) * level, out.max_ranges_m + i);
-    const Floats weight = hn::Min(hn::MulAdd(range_m, weight_per_m, Splat(0.01)), Splat(1));
-    Put(hn::IfThenElseZero(hn::And(usable, range_m < Splat(max_range_m)), weight), out.weights + i);
   }
 }
 

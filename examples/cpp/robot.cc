@@ -10,7 +10,7 @@
 #include "core/base/status_macros.h"
 #include "pretend_robot.h"
 #include "proto/convert.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 
 namespace v1 = fleetloc::v1;
 

@@ -22,6 +22,8 @@ absl::StatusOr<std::unique_ptr<LiveFilter>> LiveFilter::Create(v1::ResetRequest 
   FLEETLOC_ASSIGN_OR_RETURN(Localizer localizer,
                             Localizer::Create(map->prepared, start.options(), start.seed(),
                                               PriorOf(start), resources.lanes));
+  if (!start.has_filter_state())
+    FLEETLOC_RETURN_IF_ERROR(localizer.SetCalibration(start.calibration()));
   return std::make_unique<LiveFilter>(
       std::move(start), std::move(map), std::move(localizer),
       FlightRecorder(static_cast<size_t>(resources.settings.recorder_kb) << 10));
@@ -34,6 +36,7 @@ LiveFilter::LiveFilter(v1::ResetRequest start, std::shared_ptr<LoadedMap> map, L
       localizer_(std::move(localizer)),
       recorder_(std::move(recorder)) {
   start_.clear_prior();
+  start_.clear_calibration();
   if (recorder_.NeedsState()) recorder_.Begin(WithState(localizer_.Save()));
 }
 

@@ -50,7 +50,7 @@ class LiveFilter {
   void Record(const Request& request);
   void VoteOnMap();
 
-  // Without its prior.
+  // Without its prior and calibration.
   v1::ResetRequest start_;
   const std::shared_ptr<LoadedMap> map_;
   Localizer localizer_;

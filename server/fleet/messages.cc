@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string>
 
+#include "fleetloc/v1/filter_state.pb.h"
 #include "proto/convert.h"
 
 namespace fleetloc::server {
@@ -80,6 +81,13 @@ Prior PriorOf(const v1::ResetRequest& request) {
   return Anywhere{};
 }
 
+v1::Calibration CalibrationOf(const v1::ResetRequest& request) {
+  v1::FilterState state;
+  return request.has_filter_state() && state.ParseFromString(request.filter_state())
+             ? state.calibration()
+             : request.calibration();
+}
+
 Observation ObservationOf(const v1::UpdateRequest& request) {
   Observation observation{.stamp_s = request.stamp_s(), .odometry_epoch = request.odometry_epoch()};
   if (request.has_odometry()) observation.odom_from_base = FromProto(request.odometry());
@@ -112,6 +120,12 @@ void Fill(const Estimate& estimate, v1::Estimate& message) {
   message.set_map_fit(estimate.map_fit);
   message.set_jump_count(estimate.jump_count);
   FillDiagnostics(estimate.diagnostics, *message.mutable_diagnostics());
+  static_assert(Finding::kKindCount == v1::Finding::Kind_MAX);
+  for (const Finding& finding : estimate.findings) {
+    v1::Finding& added = *message.add_findings();
+    added.set_kind(static_cast<v1::Finding::Kind>(static_cast<int>(finding.kind) + 1));
+    if (finding.lidar_mount) *added.mutable_lidar_mount() = ToProto(*finding.lidar_mount);
+  }
 }
 
 void Fill(const WeightedPoses& particles, v1::Particles& message) {

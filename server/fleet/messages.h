@@ -8,6 +8,8 @@ namespace fleetloc::server {
 
 MapLayers LayersOf(const v1::Map& map);
 Prior PriorOf(const v1::ResetRequest& request);
+// The one that the request starts from.
+v1::Calibration CalibrationOf(const v1::ResetRequest& request);
 // Borrows the request's ranges.
 Observation ObservationOf(const v1::UpdateRequest& request);
 

@@ -7,7 +7,7 @@
 #include "absl/time/clock.h"
 #include "core/base/status_macros.h"
 #include "core/options/options.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 #include "server/base/log.h"
 #include "server/fleet/cost.h"
 #include "server/fleet/messages.h"
@@ -65,9 +65,13 @@ absl::StatusOr<v1::ResetResponse> Session::Reset(const v1::ResetRequest& request
   FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_map(), maps_.Describe(request.map()));
   v1::ResetRequest start = request;
   start.set_map(response.map().digest());
+  FLEETLOC_ASSIGN_OR_RETURN(const Row stored, resources_.store->Get(Table::kSessions, name_));
+  // A seed asks for replies that can be repeated.
+  if (!start.has_calibration() && !start.has_filter_state() && start.seed() == 0) {
+    *start.mutable_calibration() = LatestCalibration(stored);
+  }
   FLEETLOC_ASSIGN_OR_RETURN(std::unique_ptr<LiveFilter> filter, StartFilter(start));
 
-  FLEETLOC_ASSIGN_OR_RETURN(const Row stored, resources_.store->Get(Table::kSessions, name_));
   response.set_epoch(std::max(NextEpoch(stored), summary_.epoch() + 1));
   v1::SessionSummary summary;
   summary.set_session(name_);
@@ -214,6 +218,13 @@ void Session::Publish(const v1::Estimate& estimate) {
         {{"session", name_},
          {"from", StateName(summary_.estimate().state())},
          {"to", StateName(estimate.state())}});
+  }
+  for (const v1::Finding& finding : estimate.findings()) {
+    if (std::ranges::count(summary_.estimate().findings(), finding.kind(), &v1::Finding::kind) ==
+        0) {
+      Log(LogLevel::kWarning, "new finding",
+          {{"session", name_}, {"finding", FindingName(finding.kind())}});
+    }
   }
   {
     const std::lock_guard lock(mutex_);

@@ -126,6 +126,8 @@ class Session : public std::enable_shared_from_this<Session> {
   absl::Status EnsureLoaded() { return filter_ ? absl::OkStatus() : Refresh(); }
   absl::Status Follow(const Row& row);
   bool IsCurrent(const Row& row) const;
+  // Of the filter or of its row, whichever is further on.
+  v1::Calibration LatestCalibration(const Row& row) const;
   absl::Status Restore(const Row& row);
   absl::Status Persist(const v1::SessionSummary& summary, const v1::ResetRequest& state,
                        const Row& replaced);

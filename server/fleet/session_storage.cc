@@ -7,6 +7,7 @@
 #include "core/base/status_macros.h"
 #include "server/base/log.h"
 #include "server/base/name.h"
+#include "server/fleet/messages.h"
 #include "server/fleet/sealed.h"
 #include "server/fleet/session.h"
 #include "server/fleet/validation.h"
@@ -28,6 +29,7 @@ absl::StatusOr<v1::GetSessionResponse> Session::Describe() {
     *response.mutable_summary() = summary_;
     *response.mutable_options() = filter_->options();
     response.set_seed(filter_->seed());
+    *response.mutable_calibration() = filter_->localizer().calibration();
   } else {
     FLEETLOC_RETURN_IF_ERROR(row.status());
     if (row->generation == kNoRow) return NotFound();
@@ -37,6 +39,7 @@ absl::StatusOr<v1::GetSessionResponse> Session::Describe() {
                               Unsealed<v1::ResetRequest>("session", *row, row->body));
     *response.mutable_options() = state.options();
     response.set_seed(state.seed());
+    *response.mutable_calibration() = CalibrationOf(state);
   }
   SetIdleTime(*response.mutable_summary());
   return response;
@@ -117,6 +120,14 @@ bool Session::IsCurrent(const Row& row) const {
   // This server has not written yet, and the earlier owner may have gone on.
   const auto stored = Unsealed<v1::SessionSummary>("session", row, row.summary);
   return !stored.ok() || stored->sequence() <= summary_.sequence();
+}
+
+v1::Calibration Session::LatestCalibration(const Row& row) const {
+  if (row.generation == kNoRow) return {};
+  if (filter_ && IsCurrent(row)) return filter_->localizer().calibration();
+  // A reset is the cure for a damaged row.
+  const auto state = Unsealed<v1::ResetRequest>("session", row, row.body);
+  return state.ok() ? CalibrationOf(*state) : v1::Calibration();
 }
 
 absl::Status Session::Restore(const Row& row) {

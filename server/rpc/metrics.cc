@@ -11,7 +11,7 @@
 #include "prometheus/gauge.h"
 #include "prometheus/histogram.h"
 #include "prometheus/registry.h"
-#include "proto/state_name.h"
+#include "proto/names.h"
 #include "server/rpc/methods.h"
 
 namespace fleetloc::server {

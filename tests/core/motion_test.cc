@@ -110,7 +110,8 @@ TEST(MotionStepTest, OnlyTheDifferentialModelTakesASidestepForTwoTurns) {
 TEST(PredictTest, UncertaintyHardlyDependsOnTheLidarsRate) {
   const auto after_ten_metres = [](int steps) {
     GaussianPose belief{{}, Covariance::FromSigmas(0.01, 0.01)};
-    for (int i = 0; i < steps; ++i) belief = Predict(belief, {10.0 / steps, 0, 0.5 / steps}, {});
+    const Pose step{10.0 / steps, 0, 0.5 / steps};
+    for (int i = 0; i < steps; ++i) belief = belief * GaussianPose{step, StepNoise(step, {})};
     return belief.covariance;
   };
   const Covariance slow = after_ten_metres(50);

@@ -3,7 +3,7 @@
 
 #include "core/map/floor_plan.h"
 #include "core/map/rasterize.h"
-#include "core/search/alignment.h"
+#include "core/registration/map_alignment.h"
 #include "core/search/box_costs.h"
 #include "core/search/places.h"
 #include "tests/core/every_target.h"
@@ -21,18 +21,25 @@ struct Scene {
     for (size_t i = 0; i < ranges_m.size(); ++i)
       ranges_m[i] = CastRay(plan, pose * Pose{0, 0, i * kStepRad}, 10);
     const Scan scan{{}, 0, kStepRad, 0, 0, 10, ranges_m};
-    set.Assign({&scan, 1}, {}, {0, 100});
-    set.SelectDistinct(kMaxSearchPoints, beams);
+    BeamSet beams;
+    beams.Assign({&scan, 1}, {}, {0, 100});
+    view.Assign(beams, {{{ranges_m.size()}}}, {.max_samples = kMaxSearchPoints});
   }
 
-  std::vector<Place> Search(const std::optional<Region>& region = {}, size_t budget = 20000) const {
-    return FindPlaces(walls, grid, {beams, set.points(), region, 0.05F, budget});
+  // The places that have the evidence on their side.
+  std::vector<Place> Search(const std::optional<Region>& region = {}) const {
+    std::vector<Place> places = FindPlaces(walls, grid, {view, region, /*budget=*/20000});
+    std::erase_if(places, [](const Place& place) { return place.fit.evidence <= 0; });
+    return places;
+  }
+
+  GaussianPose Align(const GaussianPose& prior) const {
+    return MapAligner().Align(walls, view.patches(), prior, prior.mean).pose;
   }
 
   DistanceField walls;
   SearchGrid grid;
-  BeamSet set;
-  std::vector<Beam> beams;
+  View view;
 };
 
 TEST_P(SearchKernelTest, CostsAreClampedSumsOverThePoints) {
@@ -88,13 +95,10 @@ TEST_P(SearchKernelTest, AlignmentIsFinerThanACellAndLeavesAFreeDirectionAlone) 
   const Pose truth{0.512, 0.237, 0.3};
   const GaussianPose prior{Shifted(truth, {0.08, -0.06, 0.03}), Covariance::FromSigmas(0.1, 0.05)};
   const Scene room({Rectangle({-3, -2}, {4, 2.5})}, truth);
-  EXPECT_TRUE(
-      Within(Aligner().Align(room.walls, room.set.points(), prior, prior.mean).map_from_base.mean,
-             truth, 0.002, 0.001));
+  EXPECT_TRUE(Within(room.Align(prior).mean, truth, 0.002, 0.001));
 
   const Scene corridor({Rectangle({-30, -1}, {30, 1})}, truth);
-  const auto [mean, covariance] =
-      Aligner().Align(corridor.walls, corridor.set.points(), prior, prior.mean).map_from_base;
+  const auto [mean, covariance] = corridor.Align(prior);
   EXPECT_TRUE(Within(mean, {prior.mean.x_m, truth.y_m, truth.yaw_rad}, 0.002, 0.001));
   EXPECT_NEAR(covariance.xx, 0.01, 1e-4);
   EXPECT_LT(covariance.yy, 1e-4);

@@ -140,23 +140,24 @@ TEST(ScanFitTest, TellsBlockedFromContradicted) {
   const DistanceField walls(TwoWalls());
   const auto judge = [&](double bearing_rad, double range_m) {
     std::vector<ClassifiedBeam> classified;
-    const Beam beam = BeamAt(bearing_rad, range_m);
+    const Sample sample{.beam = BeamAt(bearing_rad, range_m), .gap_m = 1};
     const Fit fit =
-        FitScan(walls, {&beam, 1}, {-0.1, 1.525, 0}, AlignedTolerance(walls), &classified);
-    return std::pair(classified.at(0), fit.misfit);
+        FitScan(walls, {&sample, 1}, {-0.1, 1.525, 0}, AlignedTolerance(walls), &classified);
+    return std::pair(classified.at(0), fit.evidence);
   };
-  const auto [hit, hit_misfit] = judge(0, 2);
-  const auto [blocked, blocked_misfit] = judge(0, 1.5);
-  const auto [through, through_misfit] = judge(0, 2.5);
-  const auto [to_next_wall, next_wall_misfit] = judge(0, 3);
+  const auto [hit, hit_evidence] = judge(0, 2);
+  const auto [blocked, blocked_evidence] = judge(0, 1.5);
+  const auto [through, through_evidence] = judge(0, 2.5);
+  const auto [to_next_wall, next_wall_evidence] = judge(0, 3);
   EXPECT_EQ(hit.beam_class, BeamClass::kHit);
   EXPECT_EQ(blocked.beam_class, BeamClass::kBlocked);
   EXPECT_EQ(through.beam_class, BeamClass::kThroughWall);
   EXPECT_EQ(to_next_wall.beam_class, BeamClass::kThroughWall);
   EXPECT_EQ(judge(1.5, 2).first.beam_class, BeamClass::kUnmapped);
   EXPECT_NEAR(through.crossing.x_m, 2.075, 1e-3);
-  EXPECT_EQ(hit_misfit, 0);
-  EXPECT_LT(std::max(blocked_misfit, next_wall_misfit), through_misfit / 2);
+  EXPECT_GT(hit_evidence, 0);
+  EXPECT_LT(through_evidence, 0);
+  EXPECT_GT(std::min(blocked_evidence, next_wall_evidence), through_evidence / 2);
 }
 
 TEST(BeamSkippingTest, DropsWhatFewParticlesExplainUnlessThatIsEverything) {

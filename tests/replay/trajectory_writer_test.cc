@@ -18,6 +18,8 @@ std::string WrittenAs(const std::string& name) {
   estimate.set_state(v1::STATE_ODOMETRY_ONLY);
   estimate.mutable_pose()->set_x_m(-1.5);
   estimate.mutable_covariance()->set_xy(2.5e-7);
+  estimate.add_findings()->set_kind(v1::Finding::KIND_FROZEN_LIDAR);
+  estimate.add_findings()->set_kind(v1::Finding::KIND_STALE_MAP);
   Must(writer.Write(estimate));
   Must(writer.Flush());
   return test::Slurp(folder / name);
@@ -25,9 +27,11 @@ std::string WrittenAs(const std::string& name) {
 
 TEST(TrajectoryWriterTest, WritesALineForEveryEstimate) {
   EXPECT_EQ(WrittenAs("a.csv"),
-            "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles\n"
-            "976052892.442400,,,,searching,,,,,,,\n"
-            "976052892.442400,-1.500000,0.000000,0.000000,odometry_only,0,2.5e-07,0,0,0.000,0,0\n");
+            "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles,"
+            "findings\n"
+            "976052892.442400,,,,searching,,,,,,,,\n"
+            "976052892.442400,-1.500000,0.000000,0.000000,odometry_only,0,2.5e-07,0,0,0.000,0,0,"
+            "frozen_lidar stale_map\n");
   EXPECT_THAT(WrittenAs("a.TUM"),
               testing::StartsWith("# 976052892.442400 no pose yet\n976052892.442400 -1.5"));
 }

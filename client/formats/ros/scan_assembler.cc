@@ -21,12 +21,9 @@ double SweepSeconds(const LaserScan& message) {
 }
 
 // The velocity that drives `step` in `duration_s`, unless no robot could.
-std::optional<Twist> VelocityOf(const Pose& step, double duration_s) {
+std::optional<Twist> PossibleVelocity(const Pose& step, double duration_s) {
   constexpr double kFastest = 10;
-  // An arc's chord points half-way through the turn.
-  const Point chord = Pose{.yaw_rad = -step.yaw_rad / 2} * step.position();
-  const Twist velocity = {chord.x_m / duration_s, chord.y_m / duration_s,
-                          step.yaw_rad / duration_s};
+  const Twist velocity = VelocityOf(step, duration_s);
   if (std::hypot(velocity.forward_m_s, velocity.left_m_s, velocity.turn_rad_s) < kFastest)
     return velocity;
   return std::nullopt;
@@ -185,7 +182,8 @@ absl::Status ScanAssembler::FillOdometry(const Moment& moment, double sweep_s,
   const Moment end = {moment.stamp_s + sweep_s, moment.arrival_s + sweep_s};
   const std::optional<Pose> at_end = ToBase(odometry().Around(end), end);
   if (at_end && odometry().Around(moment)) {
-    const std::optional<Twist> velocity = VelocityOf(Between(*odom_from_base, *at_end), sweep_s);
+    const std::optional<Twist> velocity =
+        PossibleVelocity(Between(*odom_from_base, *at_end), sweep_s);
     if (velocity) *update.mutable_velocity() = ToProto(*velocity);
   }
   return absl::OkStatus();

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/search/alignment_cost.h"
+#include "core/registration/map_cost.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/search/alignment_cost_kernel.cc"
+#define HWY_TARGET_INCLUDE "core/registration/map_cost_kernel.cc"
 #include "hwy/foreach_target.h"
 // After foreach_target.h:
 #include "core/map/cell_poses-inl.h"
@@ -37,7 +37,7 @@ struct Bowl {
 
 // Where some points end, and the cells around each. Fetching those ahead, a row with one plain
 // load, is quicker than gathering them.
-struct Patches {
+struct Neighbourhoods {
   static constexpr size_t kCapacity = 64;
 
   float columns[kCapacity];
@@ -46,19 +46,19 @@ struct Patches {
   uint32_t entry_pairs[3][2 * kCapacity];
 };
 
-HWY_INLINE void FetchPatches(const DistanceField& walls, const WeightedPoints& points,
-                             const CellPoses& pose, size_t first, Patches& patches) {
-  const size_t count = std::min(Patches::kCapacity, points.weights.size() - first);
+HWY_INLINE void FetchCells(const DistanceField& walls, const Patches& patches,
+                           const CellPoses& pose, size_t first, Neighbourhoods& cells) {
+  const size_t count = std::min(Neighbourhoods::kCapacity, PaddedSize(patches.size) - first);
   const int width = walls.layout().width;
   const int height = walls.layout().height;
-  int32_t corners[Patches::kCapacity];
+  int32_t corners[Neighbourhoods::kCapacity];
   for (size_t i = 0; i < count; i += kLanes) {
-    const Floats x_m = Fetch(&points.x_m[first + i]);
-    const Floats y_m = Fetch(&points.y_m[first + i]);
+    const Floats x_m = Fetch(&patches.x_m[first + i]);
+    const Floats y_m = Fetch(&patches.y_m[first + i]);
     const Floats column = pose.Column(x_m, y_m);
     const Floats row = pose.Row(x_m, y_m);
-    Put(column, patches.columns + i);
-    Put(row, patches.rows + i);
+    Put(column, cells.columns + i);
+    Put(row, cells.rows + i);
     hn::StoreU(ClampedIndex(row - Splat(1), height - 3) * hn::Set(kI32, width) +
                    ClampedIndex(column - Splat(1), width - 3),
                kI32, corners + i);
@@ -66,13 +66,13 @@ HWY_INLINE void FetchPatches(const DistanceField& walls, const WeightedPoints& p
   const uint16_t* const entries = walls.entries();
   for (size_t i = 0; i < count; ++i) {
     const uint16_t* const corner = entries + Unvectorized(corners[i]);
-    for (int j = 0; j < 3; ++j) std::memcpy(&patches.entry_pairs[j][2 * i], corner + j * width, 8);
+    for (int j = 0; j < 3; ++j) std::memcpy(&cells.entry_pairs[j][2 * i], corner + j * width, 8);
   }
 }
 
-HWY_INLINE Bowl BowlAt(const DistanceField& walls, const Patches& patches, size_t first) {
-  const Floats column = Fetch(patches.columns + first);
-  const Floats row = Fetch(patches.rows + first);
+HWY_INLINE Bowl BowlAt(const DistanceField& walls, const Neighbourhoods& cells, size_t first) {
+  const Floats column = Fetch(cells.columns + first);
+  const Floats row = Fetch(cells.rows + first);
   const int width = walls.layout().width;
   const Floats across = column - hn::Floor(column);
   const Floats up = row - hn::Floor(row);
@@ -85,7 +85,7 @@ HWY_INLINE Bowl BowlAt(const DistanceField& walls, const Patches& patches, size_
   for (int j = 0; j < 3; ++j) {
     Words left_pair;
     Words right_pair;
-    hn::LoadInterleaved2(kU32, &patches.entry_pairs[j][2 * first], left_pair, right_pair);
+    hn::LoadInterleaved2(kU32, &cells.entry_pairs[j][2 * first], left_pair, right_pair);
     const Floats middle = halved(hn::ShiftRight<16>(left_pair));
     rows[j] = Spline(halved(left_pair), middle, halved(right_pair), across);
     if (j == 1) centre = middle;
@@ -119,77 +119,77 @@ HWY_INLINE Bowl BowlAt(const DistanceField& walls, const Patches& patches, size_
   return bowl;
 }
 
-struct Normal {
-  Floats x, y;
-};
-
-// Into the wall, as seen along the ray. Zero inside a thick wall, which has no normal.
-HWY_INLINE Normal InwardNormal(const Bowl& bowl, Floats ray_x, Floats ray_y) {
-  const Floats x = bowl.xx * ray_x + bowl.xy * ray_y;
-  const Floats y = bowl.xy * ray_x + bowl.yy * ray_y;
-  const Floats to_unit = hn::Min(bowl.xx + bowl.yy, Splat(1)) / hn::Sqrt(x * x + y * y + Splat(1));
-  return {x * to_unit, y * to_unit};
+HWY_INLINE Ints EntriesAt(const DistanceField& walls, Floats column, Floats row) {
+  const Ints index = CellIndex(walls.layout().width, walls.layout().height, column, row);
+  return hn::And(GatherWords(walls.entries(), index + index), hn::Set(kI32, 0xFFFF));
 }
 
-// Whether the wall at this place has unknown space on the lidar's side. Then it is the back of a
-// hollow wall, which would hold the pose one wall's thickness off.
-HWY_INLINE auto FacesUnknown(const DistanceField& walls, Floats column, Floats row,
-                             const Normal& inward) {
-  const Floats before = Splat(1.5);
-  const Ints index = CellIndex(walls.layout().width, walls.layout().height,
-                               column - before * inward.x, row - before * inward.y);
-  const Ints entry = hn::And(GatherWords(walls.entries(), index + index), hn::Set(kI32, 0xFFFF));
-  return hn::RebindMask(kF32,
-                        hn::And(hn::TestBit(entry, hn::Set(kI32, DistanceField::kUnknownFlag)),
-                                entry > hn::Set(kI32, DistanceField::kSpeckEntry)));
+// Whether the wall at this place has unknown space on the lidar's side only. Then it is the back of
+// a hollow thing, which would hold the pose off by that thing's depth.
+HWY_INLINE auto IsBackOfWall(const DistanceField& walls, Floats column, Floats row, Floats normal_x,
+                             Floats normal_y) {
+  const auto unknown_at = [&](double cells) HWY_ATTR {
+    const Ints entry =
+        EntriesAt(walls, column + Splat(cells) * normal_x, row + Splat(cells) * normal_y);
+    return hn::RebindMask(kF32,
+                          hn::And(hn::TestBit(entry, hn::Set(kI32, DistanceField::kUnknownFlag)),
+                                  entry > hn::Set(kI32, DistanceField::kSpeckEntry)));
+  };
+  const auto in_front = unknown_at(1.5);
+  // A mapping run leaves far walls with unknown space on both sides.
+  if (walls.drawn() || hn::AllFalse(kF32, in_front)) return in_front;
+  return hn::AndNot(unknown_at(-1.5), in_front);
 }
 
-AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
-                       const Pose& map_from_base, double wall_depth_m, double scale_m) {
+PatchCost Evaluate(const DistanceField& walls, const Patches& patches, const Pose& map_from_base,
+                   double scale_m) {
   const double cell_m = walls.layout().resolution_m;
   const CellPoses pose = SplatPose(walls, map_from_base);
+  const Floats cos = pose.cos * Splat(cell_m);
+  const Floats sin = pose.sin * Splat(cell_m);
   const Floats per_scale_sq = Splat(cell_m * cell_m / (scale_m * scale_m));
-  const Floats depth = Splat(wall_depth_m / cell_m);
   const Floats zero = Splat(0);
-  Floats overshoot = zero;
-  Floats cost = zero, x = zero, y = zero, yaw = zero;
+  Floats support = zero, pulls = zero, leverage = zero, overshoot = zero, x = zero, y = zero,
+         yaw = zero;
   Floats xx = zero, xy = zero, x_yaw = zero, yy = zero, y_yaw = zero, yaw_yaw = zero;
-  Patches patches;
-  for (size_t i = 0; i < points.weights.size(); i += kLanes) {
-    const size_t patch = i % Patches::kCapacity;
-    if (patch == 0) FetchPatches(walls, points, pose, i, patches);
-    const Floats weight = Fetch(&points.weights[i]);
+  Neighbourhoods cells;
+  for (size_t i = 0; i < patches.size; i += kLanes) {
+    const size_t lane = i % Neighbourhoods::kCapacity;
+    if (lane == 0) FetchCells(walls, patches, pose, i, cells);
+    const Floats weight = Fetch(patches.weights + i);
     if (hn::AllTrue(kF32, weight == zero)) continue;
-    const Floats column = Fetch(patches.columns + patch);
-    const Floats row = Fetch(patches.rows + patch);
-    Bowl bowl = BowlAt(walls, patches, patch);
-    const Floats ray_x = column - pose.x;
-    const Floats ray_y = row - pose.y;
+    const Floats column = Fetch(cells.columns + lane);
+    const Floats row = Fetch(cells.rows + lane);
+    Bowl bowl = BowlAt(walls, cells, lane);
 
-    Floats behind = zero;
-    if (walls.drawn()) {
-      const Normal inward = InwardNormal(bowl, ray_x, ray_y);
-      const auto hidden = FacesUnknown(walls, column - bowl.x, row - bowl.y, inward);
-      const Floats before_sq = bowl.x * bowl.x + bowl.y * bowl.y;
-      bowl.x += depth * inward.x;
-      bowl.y += depth * inward.y;
-      bowl.miss_sq = hn::IfThenElse(hidden, Splat(kNoWallSq),
-                                    bowl.miss_sq + bowl.x * bowl.x + bowl.y * bowl.y - before_sq);
-      behind = bowl.x * inward.x + bowl.y * inward.y;
-    }
+    const Floats normal_x = cos * Fetch(patches.normal_x + i) - sin * Fetch(patches.normal_y + i);
+    const Floats normal_y = sin * Fetch(patches.normal_x + i) + cos * Fetch(patches.normal_y + i);
+    const auto hidden = IsBackOfWall(walls, column - bowl.x, row - bowl.y, normal_x, normal_y);
+    bowl.miss_sq = hn::IfThenElse(hidden, Splat(kNoWallSq), bowl.miss_sq);
+    const auto flat = normal_x * normal_x + normal_y * normal_y > Splat(0.5);
+    const Floats ahead = bowl.x * normal_x + bowl.y * normal_y;
+    const Floats firmness = (bowl.xx * normal_x + bowl.xy * normal_y) * normal_x +
+                            (bowl.xy * normal_x + bowl.yy * normal_y) * normal_y;
+    bowl.x = hn::IfThenElse(flat, ahead * normal_x, bowl.x);
+    bowl.y = hn::IfThenElse(flat, ahead * normal_y, bowl.y);
+    bowl.xx = hn::IfThenElse(flat, firmness * normal_x * normal_x, bowl.xx);
+    bowl.xy = hn::IfThenElse(flat, firmness * normal_x * normal_y, bowl.xy);
+    bowl.yy = hn::IfThenElse(flat, firmness * normal_y * normal_y, bowl.yy);
 
     const Floats damping = Splat(1) / hn::MulAdd(bowl.miss_sq, per_scale_sq, Splat(1));
     const Floats pull = weight * damping * damping;
-    // How the point moves as the pose turns.
-    const Floats swing_x = hn::Neg(ray_y);
-    const Floats swing_y = ray_x;
+    // How the patch moves as the pose turns.
+    const Floats swing_x = pose.y - row;
+    const Floats swing_y = column - pose.x;
     const Floats turned_x = pull * (bowl.xx * swing_x + bowl.xy * swing_y);
     const Floats turned_y = pull * (bowl.xy * swing_x + bowl.yy * swing_y);
-    cost += weight * damping * bowl.miss_sq;
+    support += weight * damping;
+    pulls += pull;
+    leverage += pull * (swing_x * swing_x + swing_y * swing_y);
+    overshoot -= pull * ahead;
     x += pull * bowl.x;
     y += pull * bowl.y;
     yaw += pull * (bowl.x * swing_x + bowl.y * swing_y);
-    overshoot += pull * behind;
     xx += pull * bowl.xx;
     xy += pull * bowl.xy;
     yy += pull * bowl.yy;
@@ -198,30 +198,29 @@ AlignmentCost Evaluate(const DistanceField& walls, const WeightedPoints& points,
     yaw_yaw += turned_x * swing_x + turned_y * swing_y;
   }
   const double area = cell_m * cell_m;
-  return {.cost = Total(cost) * area / 2,
+  return {.agreement = Total(support),
+          .support = Total(support),
           .gradient = {Total(x) * cell_m, Total(y) * cell_m, Total(yaw) * area},
           .hessian = {Total(xx), Total(xy), Total(x_yaw) * cell_m, Total(yy), Total(y_yaw) * cell_m,
                       Total(yaw_yaw) * area},
-          .overshoot_m = Total(overshoot) * cell_m / (Total(xx + yy) + 1)};
+          .pull = Total(pulls),
+          .leverage = Total(leverage) * area,
+          .overshoot_m = Total(overshoot) * cell_m / (Total(pulls) + 1)};
 }
 
-void MarkInOpen(const DistanceField& walls, const WeightedPoints& points, const Pose& map_from_base,
+void MarkStrays(const DistanceField& walls, const Patches& patches, const Pose& map_from_base,
                 double constant_m, double per_m, float* marks) {
   const GridLayout& layout = walls.layout();
   const CellPoses pose = SplatPose(walls, map_from_base);
-  for (size_t i = 0; i < points.weights.size(); i += kLanes) {
-    const Floats x_m = Fetch(&points.x_m[i]);
-    const Floats y_m = Fetch(&points.y_m[i]);
-    const Ints index =
-        CellIndex(layout.width, layout.height, pose.Column(x_m, y_m), pose.Row(x_m, y_m));
-    const Ints entry = hn::And(GatherWords(walls.entries(), index + index), hn::Set(kI32, 0xFFFF));
-    const auto known = hn::And(entry, hn::Set(kI32, DistanceField::kUnknownFlag)) == hn::Zero(kI32);
+  for (size_t i = 0; i < PaddedSize(patches.size); i += kLanes) {
+    const Floats x_m = Fetch(&patches.x_m[i]);
+    const Floats y_m = Fetch(&patches.y_m[i]);
+    const Ints entry = EntriesAt(walls, pose.Column(x_m, y_m), pose.Row(x_m, y_m));
     const Floats clearance =
         hn::MulAdd(hn::Sqrt(x_m * x_m + y_m * y_m), Splat(per_m / layout.resolution_m),
                    Splat(constant_m / layout.resolution_m));
     const auto clear = hn::ConvertTo(kF32, hn::ShiftRight<1>(entry)) > clearance * clearance;
-    Put(hn::IfThenElseZero(hn::And(hn::RebindMask(kF32, known), clear), Fetch(&points.weights[i])),
-        marks + i);
+    Put(hn::IfThenElseZero(clear, Fetch(patches.weights + i)), marks + i);
   }
 }
 
@@ -232,16 +231,16 @@ HWY_AFTER_NAMESPACE();
 namespace fleetloc {
 
 HWY_EXPORT(Evaluate);
-HWY_EXPORT(MarkInOpen);
+HWY_EXPORT(MarkStrays);
 
-AlignmentCost EvaluateAlignment(const DistanceField& walls, const WeightedPoints& points,
-                                const Pose& map_from_base, double wall_depth_m, double scale_m) {
-  return HWY_DYNAMIC_DISPATCH(Evaluate)(walls, points, map_from_base, wall_depth_m, scale_m);
+PatchCost CostOnMap(const DistanceField& walls, const Patches& patches, const Pose& map_from_base,
+                    double scale_m) {
+  return HWY_DYNAMIC_DISPATCH(Evaluate)(walls, patches, map_from_base, scale_m);
 }
 
-void MarkPointsInOpen(const DistanceField& walls, const WeightedPoints& points,
-                      const Pose& map_from_base, double constant_m, double per_m, float* marks) {
-  HWY_DYNAMIC_DISPATCH(MarkInOpen)(walls, points, map_from_base, constant_m, per_m, marks);
+void MarkStrayPatches(const DistanceField& walls, const Patches& patches, const Pose& map_from_base,
+                      double constant_m, double per_m, float* marks) {
+  HWY_DYNAMIC_DISPATCH(MarkStrays)(walls, patches, map_from_base, constant_m, per_m, marks);
 }
 
 }  // namespace fleetloc

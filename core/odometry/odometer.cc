@@ -1,4 +1,4 @@
-#include "core/localizer/odometer.h"
+#include "core/odometry/odometer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -22,8 +22,7 @@ Twist VelocityOver(const Pose& moved, double duration_s, double max_speed_m_s) {
       std::abs(moved.yaw_rad) > kMaxTurnRateRadS * duration_s) {
     return {};
   }
-  const Point chord = Pose{.yaw_rad = -moved.yaw_rad / 2} * moved.position();
-  return {chord.x_m / duration_s, chord.y_m / duration_s, moved.yaw_rad / duration_s};
+  return VelocityOf(moved, duration_s);
 }
 
 }  // namespace
@@ -33,8 +32,6 @@ Pose Odometer::Coast(double elapsed_s) {
   coasted_s += duration_s;
   return Integrate(velocity, duration_s);
 }
-
-double Movement::Extent() const { return Distance(Pose{}, moved) + std::abs(moved.yaw_rad); }
 
 Movement Odometer::Advance(const Observation& observation, double max_speed_m_s) {
   Movement movement{.elapsed_s =

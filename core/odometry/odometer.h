@@ -23,8 +23,6 @@ struct Movement {
   static constexpr double kUnknownSigmaM = 0.15;
   static constexpr double kUnknownSigmaRad = 0.15;
 
-  // Driving and turning in one figure: a radian changes the view about as much as a metre.
-  double Extent() const;
   bool IsKnown() const { return source == Source::kOdometry || source == Source::kCommand; }
 
   Source source = Source::kSilent;

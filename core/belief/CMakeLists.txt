@@ -1,0 +1,1 @@
+fleetloc_library(belief DEPS fleetloc::filter fleetloc::sensor PRIVATE_DEPS Eigen3::Eigen)

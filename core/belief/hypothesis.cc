@@ -1,0 +1,26 @@
+#include "core/belief/hypothesis.h"
+
+#include <Eigen/LU>
+#include <cmath>
+
+#include "core/geometry/covariance_matrix.h"
+
+namespace fleetloc {
+namespace {
+
+// A place is as large as the basin from which alignment finds it.
+constexpr Covariance kPlace = Covariance::FromSigmas(0.12, 0.04);
+
+}  // namespace
+
+double LogPlaceCount(const Covariance& covariance) {
+  const double ratio = ToMatrix(covariance + kPlace).determinant() / ToMatrix(kPlace).determinant();
+  return std::log(std::max(ratio, 1.0)) / 2;
+}
+
+double DistanceSq(const GaussianPose& belief, const Pose& pose) {
+  const Eigen::Vector3d offset = Minus(pose, belief.mean);
+  return offset.dot(ToMatrix(belief.covariance + kPlace).inverse() * offset);
+}
+
+}  // namespace fleetloc

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "core/filter/particle_filter.h"
+#include "core/geometry/pose.h"
+#include "core/sensor/scan_fit.h"
+
+namespace fleetloc {
+
+// A particle filter that lasts from one update to the next.
+struct Cloud {
+  ParticleFilter filter;
+  // Motion that the particles have yet to make.
+  Pose unapplied;
+};
+
+// One place where the robot may be. Its weight is the logarithm of its odds against "elsewhere".
+struct Hypothesis {
+  // The last view of each lidar counts in full, so a robot that stands still can be found.
+  double log_odds() const { return log_prior + evidence + other_lidar_evidence; }
+
+  GaussianPose map_from_base;
+  // From all that came before those views.
+  double log_prior = 0;
+  double evidence = 0;
+  double other_lidar_evidence = 0;
+  Fit fit;
+  // Present if particles carry the belief. The Gaussian is then that of their heaviest cluster.
+  std::optional<Cloud> cloud;
+};
+
+// The logarithm of the number of places that a belief of this covariance spreads over; about 0 if
+// it is sharp.
+double LogPlaceCount(const Covariance& covariance);
+
+// The squared Mahalanobis distance, with the belief widened by the size of a place.
+double DistanceSq(const GaussianPose& belief, const Pose& pose);
+
+// Whether `pose` lies in the belief's 99 % ellipsoid.
+inline bool Covers(const GaussianPose& belief, const Pose& pose) {
+  return DistanceSq(belief, pose) < 11.3;
+}
+
+}  // namespace fleetloc

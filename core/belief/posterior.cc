@@ -1,0 +1,234 @@
+#include "core/belief/posterior.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <utility>
+
+namespace fleetloc {
+namespace {
+
+// A floor has about one look-alike of a view for each so much free space.
+constexpr double kAreaPerLookAlikeM2 = 125;
+// The most that foretelling a view is worth, as a log-likelihood ratio.
+constexpr double kMostForesight = 4;
+// Look-alikes seldom go on for long: their odds fall by e with each so many metres.
+constexpr double kLookAlikeLengthM = 2;
+
+// A search is due once a place that is not followed has this probability.
+constexpr double kWorthSearching = 0.01;
+// The most by which a look-alike is likely to fit a view better than a leader that fits it at all.
+constexpr double kMostRegret = 4;
+// Particles cannot cover a belief that spreads over more places than e to this.
+constexpr double kLogMostCoveredPlaces = 6;
+
+// The reported pose jumps to a rival that is this likely, or has these log-odds against the leader.
+constexpr double kLikelyEnoughToLead = 0.95;
+constexpr double kLogOddsToUnseat = 7;
+// A rival is dropped once it is this far behind, with the last view and without it.
+constexpr double kHopelessLogOdds = 12;
+
+double LogSum(double a, double b) {
+  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+// Elsewhere included.
+double LogTotal(const Posterior& posterior) {
+  double total = 0;
+  for (const Hypothesis& each : posterior.hypotheses) total = LogSum(total, each.log_odds());
+  return total;
+}
+
+double SigmaOf(const Hypothesis& hypothesis) {
+  return LargestSigma(hypothesis.map_from_base.covariance);
+}
+
+// Wider than the tracking bound as a rule.
+bool IsVague(const Hypothesis& hypothesis) { return SigmaOf(hypothesis) > 0.5; }
+
+// A sharp hypothesis inside a wide one is a claim of its own.
+bool AreOne(const Hypothesis& better, const Hypothesis& other) {
+  const double ratio = std::max(SigmaOf(better), 0.1) / std::max(SigmaOf(other), 0.1);
+  const Pose& pose = other.map_from_base.mean;
+  return ratio > 0.6 && ratio < 1 / 0.6 &&
+         (IsSamePlace(better.map_from_base.mean, pose) ||
+          DistanceSq(better.map_from_base, pose) < 2);
+}
+
+void SortRivals(std::vector<Hypothesis>& hypotheses) {
+  std::ranges::stable_sort(hypotheses.begin() + 1, hypotheses.end(), std::greater(),
+                           &Hypothesis::log_odds);
+}
+
+// The rivals must be sorted.
+size_t NextLeader(const Posterior& posterior) {
+  const Hypothesis& leader = posterior.leader();
+  for (size_t i = 1; i < posterior.hypotheses.size(); ++i) {
+    const Hypothesis& rival = posterior.hypotheses[i];
+    const double lead = rival.log_odds() - leader.log_odds();
+    if (!IsJump(leader.map_from_base.mean, rival.map_from_base.mean)) return lead > 0 ? i : 0;
+    // The middle of a vague belief is no better a guess than a place inside it.
+    if (IsVague(rival) && Covers(rival.map_from_base, leader.map_from_base.mean) &&
+        lead < kHopelessLogOdds) {
+      continue;
+    }
+    const auto is_likely = [](double log_probability) {
+      return log_probability > std::log(kLikelyEnoughToLead);
+    };
+    // A robot that was tracked is not moved to a place that is hardly likelier than elsewhere.
+    const bool credible =
+        !posterior.found_before || is_likely(rival.log_odds() - LogSum(0, rival.log_odds()));
+    const bool wins =
+        is_likely(rival.log_odds() - LogTotal(posterior)) || (credible && lead > kLogOddsToUnseat);
+    return wins ? i : 0;
+  }
+  return 0;
+}
+
+}  // namespace
+
+double LogPriorOfPlace(double area_m2) { return -std::log(3 + area_m2 / kAreaPerLookAlikeM2); }
+
+Posterior Predict(Posterior posterior, const GaussianPose& moved, double novelty) {
+  for (Hypothesis& hypothesis : posterior.hypotheses) {
+    hypothesis.map_from_base = hypothesis.map_from_base * moved;
+    hypothesis.log_prior += novelty * (hypothesis.evidence + hypothesis.other_lidar_evidence);
+  }
+  if (posterior.crowded_out == 0) {
+    posterior.log_carried =
+        std::max(Posterior::kNever,
+                 posterior.log_carried - Distance(Pose{}, moved.mean) / kLookAlikeLengthM);
+  }
+  return posterior;
+}
+
+Posterior AllowForKidnap(Posterior posterior, double probability) {
+  if (posterior.empty()) return posterior;
+  const double log_carried = std::max(std::log(probability), Posterior::kNever);
+  double log_elsewhere = 0;
+  for (const Hypothesis& hypothesis : posterior.hypotheses) {
+    log_elsewhere = LogSum(log_elsewhere, log_carried + hypothesis.log_prior);
+  }
+  const double log_stayed = std::log1p(-probability);
+  for (Hypothesis& hypothesis : posterior.hypotheses) {
+    hypothesis.log_prior += log_stayed - log_elsewhere;
+  }
+  posterior.log_carried = LogSum(posterior.log_carried, log_carried - log_stayed);
+  return posterior;
+}
+
+Posterior CreditForesight(Posterior posterior) {
+  double best = 0;
+  for (const Hypothesis& hypothesis : posterior.hypotheses) {
+    best = std::clamp(hypothesis.evidence, best, kMostForesight);
+  }
+  // A vague hypothesis passes the credit on to its children.
+  for (Hypothesis& hypothesis : posterior.hypotheses) {
+    hypothesis.log_prior += IsVague(hypothesis) ? best : std::clamp(hypothesis.evidence, 0.0, best);
+  }
+  posterior.log_carried -= best;
+  return posterior;
+}
+
+double LogPriorOfChild(const Hypothesis& parent, const GaussianPose& narrowed,
+                       double log_prior_of_place) {
+  const GaussianPose& wide = parent.map_from_base;
+  const double narrowing = LogPlaceCount(wide.covariance) - LogPlaceCount(narrowed.covariance);
+  return parent.log_prior - std::clamp(narrowing, 0.0, kMostForesight - log_prior_of_place) -
+         DistanceSq(wide, narrowed.mean) / 2;
+}
+
+Posterior Settle(Posterior posterior, size_t max_count, double log_prior_of_place) {
+  if (posterior.empty()) return posterior;
+  std::vector<Hypothesis>& all = posterior.hypotheses;
+  // However badly the leader has fitted, it stays nearly as likely as a place that is new.
+  all.front().log_prior = std::max(all.front().log_prior, log_prior_of_place - 2);
+  if (all.size() == 1) return posterior;
+
+  SortRivals(all);
+  if (const size_t next = NextLeader(posterior); next != 0) {
+    std::swap(all.front(), all[next]);
+    SortRivals(all);
+  }
+
+  const double best = std::max({0.0, all[0].log_odds(), all[1].log_odds()});
+  const double best_prior = std::ranges::max_element(all, {}, &Hypothesis::log_prior)->log_prior;
+  size_t kept = 1;
+  for (size_t i = 1; i < all.size(); ++i) {
+    // One bad view alone is not the end of a hypothesis.
+    if (all[i].log_odds() < best - kHopelessLogOdds &&
+        all[i].log_prior < std::max(best_prior, 0.0) - kHopelessLogOdds / 2) {
+      continue;
+    }
+    const auto same = std::find_if(all.begin(), all.begin() + kept, [&](const Hypothesis& better) {
+      return AreOne(better, all[i]);
+    });
+    if (same != all.begin() + kept) {
+      same->log_prior = std::max(same->log_prior, all[i].log_prior);
+    } else if (kept == max_count) {
+      posterior.crowded_out = std::max(posterior.crowded_out, std::exp(all[i].log_odds() - best));
+    } else if (kept++ != i) {
+      all[kept - 1] = std::move(all[i]);
+    }
+  }
+  all.erase(all.begin() + kept, all.end());
+  if (posterior.crowded_out < kWorthSearching / 10) posterior.crowded_out = 0;
+  return posterior;
+}
+
+bool NeedsProposals(const Posterior& posterior, absl::FunctionRef<double()> perfect_evidence,
+                    double log_prior_of_place) {
+  if (posterior.empty()) return true;
+  const Hypothesis& leader = posterior.leader();
+  // By how much a look-alike would have to fit better than the leader to matter.
+  const double needed = std::log(kWorthSearching / 2) - posterior.log_carried - log_prior_of_place;
+  return ProbabilityOfElsewhere(posterior) > 5 * kWorthSearching ||
+         posterior.crowded_out > kWorthSearching / 2 ||
+         (needed < kMostRegret && needed < perfect_evidence() - leader.evidence) ||
+         LogPlaceCount(leader.map_from_base.covariance) > kLogMostCoveredPlaces;
+}
+
+Posterior Admit(Posterior posterior, std::vector<Hypothesis> found, size_t max_count,
+                double log_prior_of_place) {
+  const double log_unproposed =
+      posterior.empty() ? 0 : LogSum(0, posterior.leader().log_prior + posterior.log_carried);
+  for (Hypothesis& place : found) {
+    place.log_prior = log_unproposed + log_prior_of_place;
+    posterior.hypotheses.push_back(std::move(place));
+  }
+  posterior.crowded_out = 0;
+  posterior = Settle(std::move(posterior), max_count, log_prior_of_place);
+  // What did not fit in may be as good as the leader, for all that later views can tell.
+  posterior.log_carried =
+      posterior.crowded_out > 0 ? log_unproposed - posterior.leader().log_prior : Posterior::kNever;
+  return posterior;
+}
+
+std::vector<double> Probabilities(const Posterior& posterior) {
+  const double total = LogTotal(posterior);
+  std::vector<double> probabilities;
+  probabilities.reserve(posterior.hypotheses.size());
+  for (const Hypothesis& hypothesis : posterior.hypotheses) {
+    probabilities.push_back(std::exp(hypothesis.log_odds() - total));
+  }
+  return probabilities;
+}
+
+double ProbabilityOfElsewhere(const Posterior& posterior) { return std::exp(-LogTotal(posterior)); }
+
+double ProbabilityNearLeader(const Posterior& posterior, double radius_m) {
+  const Hypothesis& leader = posterior.leader();
+  const double total = LogTotal(posterior);
+  double near = std::exp(leader.log_odds() - total);
+  if (leader.cloud) near *= leader.cloud->filter.report().heaviest.weight;
+  for (size_t i = 1; i < posterior.hypotheses.size(); ++i) {
+    const Hypothesis& rival = posterior.hypotheses[i];
+    if (!Covers(leader.map_from_base, rival.map_from_base.mean)) continue;
+    near += std::exp(rival.log_odds() - total) *
+            std::erf(radius_m / (SigmaOf(rival) + 1e-9) / std::numbers::sqrt2);
+  }
+  return near / (1 + posterior.crowded_out);
+}
+
+}  // namespace fleetloc

@@ -1,0 +1,246 @@
+#include "core/localizer/correction.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/filter/importance.h"
+#include "core/localizer/cloud_update.h"
+#include "core/odometry/step_match.h"
+#include "fleetloc/v1/options.pb.h"
+
+namespace fleetloc {
+namespace {
+
+// Alignment alone finds the pose from a belief no wider than this.
+constexpr double kSharpSigmaM = 0.15;
+constexpr double kSharpSigmaRad = 0.05;
+// For each place that a wide belief spreads over.
+constexpr double kParticlesPerPlace = 100;
+constexpr size_t kMostPeaks = 6;
+// The evidence of a wide hypothesis whose children fit and whose other places do not: the robot may
+// still be at one that the particles missed, or where the floor has changed.
+constexpr double kEvidenceOfUnfound = -1;
+
+bool IsSharp(const Covariance& covariance) {
+  return LargestSigma(covariance) <= kSharpSigmaM &&
+         covariance.yaw_yaw <= kSharpSigmaRad * kSharpSigmaRad;
+}
+
+size_t ParticleCountFor(const Covariance& covariance, const v1::Options& options) {
+  const CountRange range = CountRange::From(options);
+  return std::clamp<double>(kParticlesPerPlace * std::exp(LogPlaceCount(covariance)), range.min,
+                            range.max);
+}
+
+Fit FitAt(const GaussianPose& pose, const CorrectionInput& input) {
+  const DistanceField& walls = input.map.walls();
+  return FitScan(walls, input.measurements.view().samples(), pose.mean,
+                 ToleranceFor(pose.covariance, walls, input.filter.options));
+}
+
+void Score(Hypothesis& hypothesis, const CorrectionInput& input) {
+  hypothesis.fit = FitAt(hypothesis.map_from_base, input);
+  hypothesis.evidence = hypothesis.fit.evidence;
+}
+
+Alignment Align(const GaussianPose& prior, const Pose& start, const CorrectionInput& input) {
+  return input.aligner.Align(input.map.walls(), input.measurements.view().patches(), prior, start);
+}
+
+// A parked robot keeps its pose and covariance, unless the scan shows that it was pushed.
+void Adopt(const Alignment& aligned, const CorrectionInput& input, Hypothesis& hypothesis) {
+  if (!input.parked || IsPushed(hypothesis.map_from_base.mean, aligned.pose.mean)) {
+    hypothesis.map_from_base = aligned.pose;
+  }
+  Score(hypothesis, input);
+}
+
+Hypothesis ChildAt(const GaussianPose& pose, const Hypothesis& parent,
+                   const CorrectionInput& input) {
+  Hypothesis child{.map_from_base = pose,
+                   .log_prior = LogPriorOfChild(parent, pose, input.log_prior_of_place),
+                   .other_lidar_evidence = parent.other_lidar_evidence};
+  Score(child, input);
+  return child;
+}
+
+// What the view says for the parent's other places. Along a corridor that is as much as for the
+// child, which then has nothing to its name.
+double EvidenceBeside(const GaussianPose& child, const Covariance& parent,
+                      const CorrectionInput& input) {
+  const Point step = Pose{.yaw_rad = LeastCertainDirection(parent)} * Point{0.5, 0};
+  double evidence = 0;
+  for (const double sign : {-1, 1}) {
+    const Pose beside = Shifted(child.mean, {sign * step.x_m, sign * step.y_m, 0});
+    evidence += FitAt({beside, child.covariance}, input).evidence / 2;
+  }
+  return std::max(evidence, kEvidenceOfUnfound);
+}
+
+// One hypothesis's part of an update.
+class Corrector {
+ public:
+  Corrector(const CorrectionInput& input, const Random& random, Stages* stages)
+      : input_(input), options_(input.filter.options), random_(random), stages_(stages) {}
+
+  void Correct(Hypothesis& hypothesis) {
+    if (input_.searchable && options_.refinement().enabled()) {
+      hypothesis.cloud.reset();
+      CorrectGaussian(hypothesis);
+    } else {
+      CorrectCloud(hypothesis);
+    }
+    const Markers& markers = input_.measurements.markers();
+    const Pose& pose = hypothesis.map_from_base.mean;
+    const double evidence =
+        markers.SightingEvidence(pose) + (input_.past_gate ? markers.ZoneEvidence(pose) : 0);
+    hypothesis.log_prior += evidence;
+  }
+
+  std::vector<Hypothesis> children;
+  std::optional<FilterReport> report;
+  double overshoot_m = 0;
+
+ private:
+  WeighedDraws Draw(const GaussianPose& belief, const Likelihood& likelihood,
+                    Stages* stages) const {
+    return DrawAndWeigh(belief, ParticleCountFor(belief.covariance, options_), likelihood, random_,
+                        input_.filter.executor, stages);
+  }
+
+  void CorrectGaussian(Hypothesis& hypothesis) {
+    Measurements& measurements = input_.measurements;
+    const bool has_view = measurements.view().usable();
+    const bool weighs = input_.past_gate && (has_view || !measurements.markers().empty());
+    GaussianPose& pose = hypothesis.map_from_base;
+    const bool sharp = IsSharp(pose.covariance);
+
+    std::vector<Pose> peaks;
+    if (weighs) {
+      measurements.SelectBeams();
+      report.emplace();
+      report->distinct_particles = report->effective_sample_size = CountRange::From(options_).min;
+      if ((has_view && !sharp) || stages_ != nullptr) {
+        const WeighedDraws draws = Draw(pose, measurements, stages_);
+        peaks = Peaks(draws.particles, kMostPeaks);
+        report->effective_sample_size = draws.summary.effective_sample_size;
+        report->log_evidence = draws.summary.log_evidence;
+        report->resampled = true;
+      }
+      if (!measurements.markers().empty()) {
+        pose = Narrowed(pose, Draw(pose, measurements.markers(), nullptr));
+      }
+    }
+    if (has_view) {
+      const Alignment aligned = Align(pose, pose.mean, input_);
+      overshoot_m = aligned.overshoot_m;
+      sharp ? Adopt(aligned, input_, hypothesis) : Branch(aligned, peaks, hypothesis);
+    }
+    if (weighs && !report->resampled)
+      report->log_evidence = measurements.LogLikelihoodAt(pose.mean);
+    if (weighs && stages_ != nullptr) {
+      stages_->resampled = SampleGaussian(pose, CountRange::From(options_).min, random_).Copy();
+    }
+  }
+
+  // A view may fit several places of a wide belief, or a wrong one by chance. So each becomes a
+  // child, and the parent stays until they have outdone it.
+  void Branch(const Alignment& from_mean, std::span<const Pose> peaks, Hypothesis& parent) {
+    const GaussianPose prior = parent.map_from_base;
+    const Pose& nearest = from_mean.pose.mean;
+    for (const Pose& peak : peaks) {
+      if (IsSamePlace(peak, nearest)) continue;
+      const GaussianPose found = Align(prior, peak, input_).pose;
+      if (!IsSamePlace(found.mean, nearest)) children.push_back(ChildAt(found, parent, input_));
+    }
+    const bool stays_wide = LargestSigma(from_mean.pose.covariance) >
+                            std::min(0.5, 0.6 * LargestSigma(prior.covariance));
+    if (stays_wide && DistanceSq(prior, nearest) < 4) return Adopt(from_mean, input_, parent);
+    children.push_back(ChildAt(from_mean.pose, parent, input_));
+    parent.fit = children.back().fit;
+    parent.evidence = EvidenceBeside(from_mean.pose, prior.covariance, input_);
+  }
+
+  void CorrectCloud(Hypothesis& hypothesis) {
+    const bool weighed = UpdateCloud(*hypothesis.cloud, input_, random_, stages_);
+    const ParticleFilter& filter = hypothesis.cloud->filter;
+    if (weighed) report = filter.report();
+    GaussianPose& pose = hypothesis.map_from_base;
+    const bool has_view = input_.measurements.view().usable();
+    const bool aligns = has_view && options_.refinement().enabled();
+
+    const bool jumped = weighed && IsJump(pose.mean, filter.estimate().mean);
+    if (weighed && (!aligns || jumped || !IsSharp(pose.covariance) ||
+                    !input_.measurements.markers().empty())) {
+      pose = filter.estimate();
+    }
+    if (!has_view) return;
+    // The particles pick a place as a search does, and it has as much to prove.
+    if (jumped || filter.report().heaviest.weight < 0.5) {
+      hypothesis.log_prior = std::min(hypothesis.log_prior, input_.log_prior_of_place);
+    }
+    if (!aligns) return Score(hypothesis, input_);
+    const Alignment aligned = Align(pose, pose.mean, input_);
+    overshoot_m = aligned.overshoot_m;
+    Adopt(aligned, input_, hypothesis);
+  }
+
+  const CorrectionInput& input_;
+  const v1::Options& options_;
+  Random random_;
+  Stages* stages_;
+};
+
+}  // namespace
+
+Correction Correct(Posterior posterior, const CorrectionInput& input, const Random& random,
+                   Stages* stages) {
+  Correction correction{std::move(posterior)};
+  std::vector<Hypothesis>& all = correction.posterior.hypotheses;
+  for (size_t i = 0, count = all.size(); i < count; ++i) {
+    Corrector corrector(input, random.Fork(i), i == 0 ? stages : nullptr);
+    corrector.Correct(all[i]);
+    std::ranges::move(corrector.children, std::back_inserter(all));
+    if (i > 0) continue;
+    correction.report = corrector.report;
+    correction.overshoot_m = corrector.overshoot_m;
+  }
+  return correction;
+}
+
+Posterior AdmitPlaces(Posterior posterior, std::span<const Place> places,
+                      const CorrectionInput& input) {
+  // Each costs another alignment of every place that it holds.
+  constexpr size_t kMostParents = 3;
+  std::vector<Hypothesis>& all = posterior.hypotheses;
+  for (size_t i = 0, count = std::min(all.size(), kMostParents); i < count; ++i) {
+    const GaussianPose wide = all[i].map_from_base;
+    if (all[i].cloud || LargestSigma(wide.covariance) < 0.5) continue;
+    for (const Place& place : places) {
+      const Pose& start = place.map_from_base.mean;
+      if (Covers(wide, start))
+        all.push_back(ChildAt(Align(wide, start, input).pose, all[i], input));
+    }
+  }
+  std::vector<Hypothesis> found;
+  found.reserve(places.size());
+  for (const Place& place : places) {
+    found.push_back(
+        {.map_from_base = place.map_from_base, .evidence = place.fit.evidence, .fit = place.fit});
+  }
+  return Admit(std::move(posterior), std::move(found),
+               input.filter.options.recovery().max_hypotheses(), input.log_prior_of_place);
+}
+
+HitTolerance ToleranceFor(const Covariance& covariance, const DistanceField& walls,
+                          const v1::Options& options) {
+  HitTolerance tolerance = AlignedTolerance(walls);
+  if (options.refinement().enabled()) return tolerance;
+  // The particles' mean is only as good as their spread. Beyond these caps everything would hit.
+  tolerance.constant_m += std::min(LargestSigma(covariance), 0.25);
+  tolerance.per_m += std::min(std::sqrt(covariance.yaw_yaw), 0.03);
+  return tolerance;
+}
+
+}  // namespace fleetloc

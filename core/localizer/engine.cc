@@ -1,0 +1,356 @@
+#include "core/localizer/engine.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/localizer/priors.h"
+#include "core/localizer/reporting.h"
+
+namespace fleetloc {
+namespace {
+
+// A kidnap this likely is worth a look at once.
+constexpr double kPlausibleKidnap = 1e-3;
+// A restart of the odometry hides about as much as this long without scans.
+constexpr double kRestartHidesS = 2;
+
+// The motion between searches that change nothing. Each scan counts as a little, so that a parked
+// robot tries again too.
+constexpr double kFirstSearchInterval = 0.3;
+constexpr double kLongestSearchInterval = 1.5;
+constexpr double kSearchWaitPerScan = 0.01;
+
+// The wall depth is the mean over so many views.
+constexpr uint32_t kWallDepthViews = 50;
+constexpr double kDeepestWallM = 0.1;
+
+}  // namespace
+
+Engine::Engine(const MapTables& map, v1::Options options, const Executor& executor,
+               LocalizerState state)
+    : map_(map),
+      options_(std::move(options)),
+      executor_(executor),
+      state_(std::move(state)),
+      measurements_(map_, options_) {
+  measurements_.Configure(executor_);
+  Report();
+}
+
+void Engine::Track(const Observation& observation, Stages* stages) {
+  const Sensed sensed = Sense(observation);
+  PrepareHypotheses(sensed);
+  Posterior& posterior = state_.posterior;
+
+  posterior = Predict(std::move(posterior), sensed.motion.moved, sensed.motion.novelty);
+  posterior = AllowForKidnap(std::move(posterior), sensed.kidnap_probability);
+  Correction correction =
+      Correct(std::move(posterior), InputFor(sensed, PassGate(sensed)), NextRandom(), stages);
+  posterior = std::move(correction.posterior);
+  if (sensed.kidnap_probability > kPlausibleKidnap)
+    posterior = CreditForesight(std::move(posterior));
+  posterior = Settle(std::move(posterior), MaxHypotheses(), PlacePrior());
+
+  LearnFrom(correction, sensed);
+  state_.health.Observe({posterior, measurements_, sensed.wheels, sweeps_,
+                         state_.odometry.wheel_check, !observation.scans.empty(), state_.has_lidar,
+                         sensed.in_open, sensed.kidnap_probability});
+  state_.estimate.diagnostics.searched = needs_search_ = SearchIsDue(sensed);
+  if (!needs_search_) Report();
+}
+
+void Engine::Search() {
+  const View& view = measurements_.view();
+  const auto search = [&] {
+    const std::vector<Place> places =
+        FindPlaces(map_.walls(), map_.SearchGridFor(view.samples()),
+                   {view, state_.region, options_.recovery().search_budget()});
+    state_.posterior = AdmitPlaces(std::move(state_.posterior), places, InputFor({}, false));
+  };
+  search();
+  // A region says where to look first.
+  const bool nothing_fits = std::ranges::none_of(
+      state_.posterior.hypotheses, [](const Hypothesis& each) { return each.evidence > -1; });
+  if (state_.region && nothing_fits) {
+    state_.region.reset();
+    state_.health.findings.Raise(Finding::Kind::kGivenPoseContradicted);
+    search();
+  }
+  SearchPace& pace = state_.pace;
+  pace.wait = pace.interval =
+      std::clamp(2 * pace.interval, kFirstSearchInterval, kLongestSearchInterval);
+  needs_search_ = false;
+  Report();
+}
+
+Engine::Sensed Engine::Sense(const Observation& observation) {
+  Sensed sensed{state_.odometer.Advance(observation, options_.motion().max_speed_m_s())};
+  const Movement& wheels = sensed.wheels;
+  ScanOdometry& odometry = state_.odometry;
+  const bool refines = options_.refinement().enabled();
+
+  odometry.lidars.Screen(observation.scans, wheels, odometry.calibration, sweeps_);
+  if (!refines) {
+    for (View::Part& part : sweeps_.parts) part.base_from_taken = {};
+  }
+  Twist velocity = wheels.velocity;
+  if (odometry.wheel_check.overruled) {
+    velocity = odometry.wheel_check.Velocity();
+    velocity.turn_rad_s = wheels.velocity.turn_rad_s;
+  }
+  measurements_.Assign(
+      observation, sweeps_, velocity,
+      {.wall_depth_m = state_.wall_depth.depth_m, .crowding = state_.health.Crowding()});
+  const View& view = measurements_.view();
+  state_.has_lidar |= view.usable();
+
+  Continuity& continuity = odometry.continuity;
+  if (state_.has_lidar) continuity.unwatched_s += wheels.elapsed_s;
+  if (wheels.source == Movement::Source::kJumped) continuity.unwatched_s += kRestartHidesS;
+  const bool witnessed = refines && state_.has_lidar;
+  sensed.motion = witnessed ? odometry.Advance(wheels, sweeps_, view, options_.motion())
+                            : WheelMotion(wheels, options_.motion());
+
+  const Posterior& posterior = state_.posterior;
+  const std::optional<Pose> predicted =
+      posterior.empty()
+          ? std::nullopt
+          : std::optional(posterior.leader().map_from_base.mean * sensed.motion.moved.mean);
+  if (!view.usable()) {
+    sensed.motion.novelty = 0;
+    sensed.in_open =
+        predicted && !sweeps_.scans.empty() && measurements_.ExpectsNoReturns(*predicted);
+    if (sensed.in_open && state_.checked) continuity.unwatched_s = continuity.last_count = 0;
+  }
+  if (view.usable() || measurements_.markers().has_sightings()) {
+    sensed.kidnap_probability = continuity.TakeKidnapProbability(sensed.motion.kidnap_log_ratio);
+  }
+
+  Estimate& estimate = state_.estimate;
+  estimate.stamp_s = observation.stamp_s;
+  estimate.diagnostics.odometry_jumped = wheels.source == Movement::Source::kJumped;
+  if (auto& pose = estimate.map_from_base) pose = *pose * sensed.motion.moved.mean;
+  if (auto& given = state_.given) given = *given * sensed.motion.moved;
+  if (auto& region = state_.region) region = Grown(*region, sensed.motion.moved.mean);
+  return sensed;
+}
+
+void Engine::PrepareHypotheses(const Sensed& sensed) {
+  std::vector<Hypothesis>& hypotheses = state_.posterior.hypotheses;
+  const bool has_view = measurements_.view().usable();
+  if (hypotheses.empty() && !IsSearchable() && (has_view || !measurements_.markers().empty())) {
+    hypotheses.push_back(ScatteredHypothesis(map_.free_space(), std::exchange(state_.region, {}),
+                                             options_, NextRandom()));
+  }
+  const bool carried_by_particles = !IsSearchable() || !options_.refinement().enabled();
+  // A search does better than the heaviest of several clusters.
+  std::erase_if(hypotheses, [&](const Hypothesis& hypothesis) {
+    return !carried_by_particles && hypothesis.cloud && !state_.posterior.found_before;
+  });
+  const bool lidar_changed = has_view && sweeps_.lidars.front() != state_.last_lidar;
+  for (Hypothesis& hypothesis : hypotheses) {
+    if (carried_by_particles && !hypothesis.cloud) {
+      const CountRange counts = CountRange::From(options_);
+      const size_t count = hypotheses.size() == 1 ? counts.max : counts.min;
+      Random random = NextRandom();
+      hypothesis.cloud = {ParticleFilter(SampleGaussian(hypothesis.map_from_base, count, random))};
+    }
+    if (lidar_changed) std::swap(hypothesis.evidence, hypothesis.other_lidar_evidence);
+    if (sensed.kidnap_probability > 10 * kPlausibleKidnap) hypothesis.other_lidar_evidence = 0;
+  }
+  if (!has_view) return;
+  state_.last_lidar = sweeps_.lidars.front();
+  state_.timed_scans = sweeps_.scans.front().time_increment_s != 0;
+}
+
+// Weighing the same view again and again would make particles certain for no reason. Sightings are
+// too rare to drop, so any motion lets them through.
+bool Engine::PassGate(const Sensed& sensed) {
+  const v1::MotionOptions& motion = options_.motion();
+  const Pose ungated = state_.ungated * sensed.wheels.moved;
+  const Markers& markers = measurements_.markers();
+  const bool refines = state_.has_lidar && options_.refinement().enabled();
+  const bool passed = !state_.checked || sensed.wheels.source == Movement::Source::kJumped ||
+                      Distance(Pose{}, ungated) >= motion.update_min_distance_m() ||
+                      std::abs(ungated.yaw_rad) >= motion.update_min_turn_rad() ||
+                      (markers.has_sightings() && Extent(ungated) > 0.001) ||
+                      (refines && sensed.kidnap_probability > kPlausibleKidnap);
+  state_.ungated = refines ? state_.ungated * sensed.motion.moved.mean : ungated;
+  return passed;
+}
+
+void Engine::LearnFrom(const Correction& correction, const Sensed& sensed) {
+  Diagnostics& diagnostics = state_.estimate.diagnostics;
+  diagnostics.filter_updated = correction.report.has_value();
+  if (const std::optional<FilterReport>& report = correction.report) {
+    state_.checked = true;
+    state_.ungated = {};
+    diagnostics.effective_sample_size = report->effective_sample_size;
+    diagnostics.distinct_particles = report->distinct_particles;
+    diagnostics.log_evidence = report->log_evidence;
+    diagnostics.injection_rate = report->injection_rate;
+    diagnostics.resampled = report->resampled;
+  }
+  if (!measurements_.view().usable()) return;
+  state_.checked = true;
+  if (state_.posterior.empty()) return;
+
+  if (!options_.refinement().enabled()) {
+    // No recent scans are kept, so a sudden drop in the fit stands in for a break in them.
+    Continuity& continuity = state_.odometry.continuity;
+    const double log_ratio = continuity.Weigh(
+        {state_.posterior.leader().fit.hit, measurements_.view().IndependentCount()});
+    state_.posterior =
+        AllowForKidnap(std::move(state_.posterior), continuity.TakeKidnapProbability(log_ratio));
+  } else if (map_.walls().drawn() && state_.estimate.state == State::kTracking &&
+             !sensed.motion.parked) {
+    WallDepth& wall = state_.wall_depth;
+    wall.view_count = std::min(wall.view_count + 1, kWallDepthViews);
+    wall.depth_m = std::clamp(wall.depth_m + correction.overshoot_m / (wall.view_count + 1),
+                              -kDeepestWallM, kDeepestWallM);
+  }
+}
+
+bool Engine::SearchIsDue(const Sensed& sensed) {
+  const View& view = measurements_.view();
+  if (!IsSearchable() || !view.usable()) return false;
+  SearchPace& pace = state_.pace;
+  pace.wait = std::max(0.0, pace.wait - Extent(sensed.motion.moved.mean) - kSearchWaitPerScan);
+  const auto perfect_evidence = [&] {
+    return PerfectEvidence(view.samples(), AlignedTolerance(map_.walls()));
+  };
+  const bool needed = NeedsProposals(state_.posterior, perfect_evidence, PlacePrior());
+  if (!needed) pace.interval = 0;
+  if (sensed.kidnap_probability > 10 * kPlausibleKidnap) pace = {};
+  return needed && pace.wait == 0;
+}
+
+void Engine::Report() {
+  const Posterior& posterior = state_.posterior;
+  if (state_.given && state_.checked && !posterior.empty() &&
+      (ProbabilityOfElsewhere(posterior) > 0.5 ||
+       !Covers(*state_.given, posterior.leader().map_from_base.mean))) {
+    state_.health.findings.Raise(Finding::Kind::kGivenPoseContradicted);
+  }
+  state_.estimate = EstimateOf(state_, state_.estimate.diagnostics, map_, options_);
+  const State state = state_.estimate.state;
+  if (state_.checked && (state == State::kTracking || state == State::kOdometryOnly)) {
+    state_.posterior.found_before = true;
+    state_.region.reset();
+    state_.given.reset();
+  }
+}
+
+void Engine::StartAt(const GaussianPose& pose) {
+  state_.posterior = {.hypotheses = {GivenHypothesis(pose)}, .found_before = true};
+  state_.given = state_.posterior.leader().map_from_base;
+  state_.checked = false;
+  state_.odometry.continuity.unwatched_s = Continuity::kHearsayS;
+  Report();
+}
+
+void Engine::StartIn(const std::optional<Region>& region) {
+  state_.posterior = {};
+  state_.region = region;
+  state_.given.reset();
+  state_.checked = false;
+  state_.pace = {};
+  state_.health = {};
+  state_.odometry.continuity.unwatched_s = 0;
+  if (!UsesSearch(options_, map_)) {
+    state_.posterior.hypotheses.push_back(ScatteredHypothesis(
+        map_.free_space(), std::exchange(state_.region, {}), options_, NextRandom()));
+  } else if (const std::optional<GaussianPose> pose = region ? AsPose(*region) : std::nullopt) {
+    state_.posterior.hypotheses.push_back(GivenHypothesis(*pose));
+    state_.given = state_.posterior.leader().map_from_base;
+    state_.odometry.continuity.unwatched_s = Continuity::kHearsayS;
+  }
+  Report();
+}
+
+void Engine::Displace(const Pose& offset) {
+  if (state_.posterior.empty()) return;
+  const Pose& pose = state_.posterior.leader().map_from_base.mean;
+  Pose& local_from_base = state_.odometry.local_from_base;
+  local_from_base = local_from_base * Between(pose, Shifted(pose, offset));
+  for (Hypothesis& hypothesis : state_.posterior.hypotheses) {
+    hypothesis.map_from_base.mean = Shifted(hypothesis.map_from_base.mean, offset);
+    if (hypothesis.cloud) hypothesis.cloud->filter.Displace(offset);
+  }
+  Report();
+}
+
+void Engine::SetOptions(const v1::Options& options) {
+  options_ = options;
+  measurements_.Configure(executor_);
+  std::vector<Hypothesis>& hypotheses = state_.posterior.hypotheses;
+  if (hypotheses.size() > MaxHypotheses()) {
+    hypotheses.erase(hypotheses.begin() + MaxHypotheses(), hypotheses.end());
+  }
+  if (!IsSearchable()) state_.posterior.crowded_out = 0;
+  if (!options_.refinement().enabled()) {
+    state_.odometry = {.calibration = std::move(state_.odometry.calibration)};
+  }
+}
+
+void Engine::SetCalibration(Calibration calibration) {
+  state_.odometry.calibration = std::move(calibration);
+  state_.odometry.lidars = {};
+}
+
+std::vector<ClassifiedBeam> Engine::ClassifyLastScans() const {
+  std::vector<ClassifiedBeam> classified;
+  if (state_.posterior.empty() || !map_.has_walls()) return classified;
+  const auto& [pose, covariance] = state_.posterior.leader().map_from_base;
+  FitScan(map_.walls(), measurements_.SamplesToShow(), pose,
+          ToleranceFor(covariance, map_.walls(), options_), &classified);
+  const Pose reported_from_base = Inverse(ReportedBase(state_, options_));
+  for (ClassifiedBeam& beam : classified) {
+    beam.end = reported_from_base * beam.end;
+    beam.crossing = reported_from_base * beam.crossing;
+  }
+  return classified;
+}
+
+size_t Engine::MemoryBytes() const {
+  const std::vector<Hypothesis>& hypotheses = state_.posterior.hypotheses;
+  size_t bytes = sizeof(*this) + measurements_.MemoryBytes() +
+                 state_.odometry.surfaces.MemoryBytes() +
+                 hypotheses.capacity() * sizeof(Hypothesis);
+  for (const Hypothesis& hypothesis : hypotheses) {
+    if (hypothesis.cloud) bytes += hypothesis.cloud->filter.MemoryBytes();
+  }
+  return bytes;
+}
+
+CorrectionInput Engine::InputFor(const Sensed& sensed, bool past_gate) {
+  const bool cautious =
+      !IsSearchable() && options_.recovery().method() == v1::RecoveryOptions::METHOD_SEARCH;
+  return {.map = map_,
+          .filter = {options_, map_.free_space(), executor_, cautious},
+          .measurements = measurements_,
+          .aligner = aligner_,
+          .wheels = sensed.wheels,
+          .searchable = IsSearchable(),
+          .past_gate = past_gate,
+          .parked = sensed.motion.parked,
+          .log_prior_of_place = PlacePrior()};
+}
+
+bool Engine::IsSearchable() const { return UsesSearch(options_, map_) && state_.has_lidar; }
+
+size_t Engine::MaxHypotheses() const {
+  return UsesSearch(options_, map_) ? options_.recovery().max_hypotheses() : 1;
+}
+
+double Engine::PlacePrior() const {
+  double area_m2 = map_.free_space().AreaM2();
+  if (const std::optional<Region>& region = state_.region) {
+    area_m2 = std::min(area_m2,
+                       (region->max.x_m - region->min.x_m) * (region->max.y_m - region->min.y_m));
+  }
+  return LogPriorOfPlace(area_m2);
+}
+
+}  // namespace fleetloc

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "core/base/executor.h"
+#include "core/localizer/correction.h"
+#include "core/localizer/localizer_state.h"
+#include "fleetloc/v1/options.pb.h"
+
+namespace fleetloc {
+
+// The one step of the localizer, on input that has been validated. Localizer documents the calls.
+class Engine {
+ public:
+  // `map` and `executor` must outlive this.
+  Engine(const MapTables& map, v1::Options options, const Executor& executor, LocalizerState state);
+
+  // Each drops the belief first.
+  void StartAt(const GaussianPose& pose);
+  void StartIn(const std::optional<Region>& region);
+
+  void Track(const Observation& observation, Stages* stages);
+  bool needs_search() const { return needs_search_; }
+  void Search();
+
+  void Displace(const Pose& offset);
+  void SetOptions(const v1::Options& options);
+  void SetCalibration(Calibration calibration);
+
+  const LocalizerState& state() const { return state_; }
+  const v1::Options& options() const { return options_; }
+  std::vector<ClassifiedBeam> ClassifyLastScans() const;
+  size_t MemoryBytes() const;
+
+ private:
+  // What the robot's sensors say of one update, before the map is asked.
+  struct Sensed {
+    Movement wheels;
+    Motion motion;
+    // See Symptoms.
+    bool in_open = false;
+    double kidnap_probability = 0;
+  };
+
+  Sensed Sense(const Observation& observation);
+  void PrepareHypotheses(const Sensed& sensed);
+  bool PassGate(const Sensed& sensed);
+  void LearnFrom(const Correction& correction, const Sensed& sensed);
+  bool SearchIsDue(const Sensed& sensed);
+  void Report();
+
+  CorrectionInput InputFor(const Sensed& sensed, bool past_gate);
+  bool IsSearchable() const;
+  size_t MaxHypotheses() const;
+  double PlacePrior() const;
+  // Each use gets numbers of its own, which depend on nothing but the seed and the calls so far.
+  Random NextRandom() { return Random(state_.seed).Fork(state_.step++); }
+
+  const MapTables& map_;
+  v1::Options options_;
+  const Executor& executor_;
+  LocalizerState state_;
+
+  // Of the present update.
+  Sweeps sweeps_;
+  Measurements measurements_;
+  MapAligner aligner_;
+  bool needs_search_ = false;
+};
+
+}  // namespace fleetloc

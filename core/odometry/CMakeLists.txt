@@ -1,0 +1,3 @@
+fleetloc_library(odometry
+  DEPS fleetloc::motion fleetloc::registration
+  PRIVATE_DEPS Eigen3::Eigen fleetloc::options_proto)

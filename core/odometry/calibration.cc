@@ -1,0 +1,126 @@
+#include "core/odometry/calibration.h"
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <utility>
+
+namespace fleetloc {
+namespace {
+
+// How well a lidar measures a leg.
+constexpr double kLegSigmaM = 0.007;
+constexpr double kLegSigmaRad = 0.003;
+// A smaller change of speed, in m/s or rad/s, is mostly the wheels' noise, which would pass for a
+// delay.
+constexpr double kLeastSpeedChange = 0.15;
+// How far each number may wander in a leg, as tyres wear and loads change.
+constexpr double kWanderPerLeg = 1e-4;
+// The wheels' noise is the mean over about this many legs.
+constexpr double kNoiseLegs = 20;
+
+// Beyond these a robot is broken rather than in need of calibration.
+constexpr double kMostScaleError = 0.5;
+constexpr double kMostVeerRadPerM = 0.5;
+constexpr double kMostDelayS = 0.8;
+constexpr double kLeastNoise = 0.01;
+constexpr double kMostNoise = 10;
+
+struct Term {
+  Learned& unknown;
+  double factor;
+};
+
+// Takes in that the terms sum to `measured`. Returns the square of what is left to the noise.
+double Regress(std::initializer_list<Term> terms, double measured, double variance) {
+  double residual = measured;
+  double total = variance;
+  for (const auto& [unknown, factor] : terms) {
+    residual -= unknown.value * factor;
+    total += std::pow(unknown.sigma * factor, 2);
+  }
+  // A slip is no lesson.
+  residual = std::clamp(residual, -3 * std::sqrt(total), 3 * std::sqrt(total));
+  for (const auto& [unknown, factor] : terms) {
+    const double gain = unknown.sigma * unknown.sigma * factor / total;
+    unknown.value += gain * residual;
+    unknown.sigma *= std::sqrt(1 - gain * factor);
+  }
+  return residual * residual * variance / total;
+}
+
+double DelayFactor(const Leg::Axis& axis) {
+  return std::abs(axis.speed_change) > kLeastSpeedChange ? axis.speed_change : 0;
+}
+
+void Wander(Learned& learned, double usual, double most_error) {
+  learned.value = std::clamp(learned.value, usual - most_error, usual + most_error);
+  learned.sigma = std::min(std::hypot(learned.sigma, kWanderPerLeg), most_error);
+}
+
+bool IsWithin(const Learned& learned, double usual, double most_error) {
+  return std::abs(learned.value - usual) <= most_error * 1.001 && learned.sigma >= 0 &&
+         learned.sigma <= most_error * 1.001;
+}
+
+}  // namespace
+
+bool IsPlausible(const Calibration& calibration) {
+  const auto is_noise = [](double noise) {
+    return noise >= kLeastNoise / 2 && noise <= kMostNoise;
+  };
+  const auto is_lidar = [](const Calibration::Lidar& lidar) {
+    return Extent(lidar.mount) < 1e6 && IsWithin(lidar.delay_s, 0, kMostDelayS);
+  };
+  return IsWithin(calibration.wheel_scale, 1, kMostScaleError) &&
+         IsWithin(calibration.turn_scale, 1, kMostScaleError) &&
+         IsWithin(calibration.veer_rad_per_m, 0, kMostVeerRadPerM) &&
+         is_noise(calibration.distance_noise) && is_noise(calibration.turn_noise) &&
+         calibration.lidars.size() <= Calibration::kMaxLidars &&
+         std::ranges::all_of(calibration.lidars, is_lidar);
+}
+
+Pose Corrected(const Calibration& calibration, const Pose& moved) {
+  const Point scaled{moved.x_m / calibration.wheel_scale.value,
+                     moved.y_m / calibration.wheel_scale.value};
+  const double turn_rad = (moved.yaw_rad - calibration.veer_rad_per_m.value * scaled.x_m) /
+                          calibration.turn_scale.value;
+  const Point chord = Pose{.yaw_rad = (turn_rad - moved.yaw_rad) / 2} * scaled;
+  return {chord.x_m, chord.y_m, turn_rad};
+}
+
+void Learn(const Leg& leg, size_t lidar, Calibration& calibration) {
+  // The options' noise counts as a few legs.
+  const double rate = 1 / std::min(3 + 0.6 * calibration.leg_count, kNoiseLegs);
+  calibration.leg_count = std::min<uint32_t>(calibration.leg_count + 1, 1000);
+  const auto learn = [&](const Leg::Axis& axis, std::initializer_list<Term> terms,
+                         double lidar_sigma, double& noise) {
+    if (!axis.seen) return;
+    const double squared =
+        Regress(terms, axis.by_wheels, noise * axis.variance + lidar_sigma * lidar_sigma);
+    if (axis.variance < 2 * lidar_sigma * lidar_sigma) return;
+    noise = std::clamp(std::lerp(noise, squared / axis.variance, rate), kLeastNoise, kMostNoise);
+  };
+
+  Learned& delay_s = calibration.lidars[lidar].delay_s;
+  learn(leg.forward,
+        {{calibration.wheel_scale, leg.forward.by_lidar}, {delay_s, DelayFactor(leg.forward)}},
+        kLegSigmaM, calibration.distance_noise);
+  learn(leg.turn,
+        {{calibration.turn_scale, leg.turn.by_lidar},
+         {calibration.veer_rad_per_m, leg.forward.by_lidar},
+         {delay_s, DelayFactor(leg.turn)}},
+        kLegSigmaRad, calibration.turn_noise);
+
+  Wander(calibration.wheel_scale, 1, kMostScaleError);
+  Wander(calibration.turn_scale, 1, kMostScaleError);
+  Wander(calibration.veer_rad_per_m, 0, kMostVeerRadPerM);
+  Wander(delay_s, 0, kMostDelayS);
+}
+
+void Unlearn(Calibration& calibration) {
+  calibration = {.lidars = std::move(calibration.lidars)};
+  for (Calibration::Lidar& lidar : calibration.lidars) lidar = {lidar.mount};
+}
+
+}  // namespace fleetloc

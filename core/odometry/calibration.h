@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/geometry/pose.h"
+
+namespace fleetloc {
+
+// A number that is being learned, and its standard deviation.
+struct Learned {
+  double value = 0;
+  double sigma = 0;
+};
+
+// What a robot has learned about its own sensors; calibration.proto explains the fields. Each
+// starts as what is common in wheeled robots.
+struct Calibration {
+  static constexpr size_t kMaxLidars = 8;
+
+  struct Lidar {
+    Pose mount;
+    Learned delay_s{0, 0.05};
+  };
+
+  Learned wheel_scale{1, 0.04};
+  Learned turn_scale{1, 0.04};
+  Learned veer_rad_per_m{0, 0.02};
+  double distance_noise = 1;
+  double turn_noise = 1;
+  uint32_t leg_count = 0;
+  std::vector<Lidar> lidars;
+};
+
+// Whether every number is within what learning can reach.
+bool IsPlausible(const Calibration& calibration);
+
+// The wheels' `moved`, put right.
+Pose Corrected(const Calibration& calibration, const Pose& moved);
+
+// A short stretch of driving, as the wheels and one lidar measured it.
+struct Leg {
+  struct Axis {
+    double by_wheels = 0;
+    // Between the poses at which the first and the last scan were really taken.
+    double by_lidar = 0;
+    // By how much the speed rose. A lidar that is late sees the rise later than the wheels.
+    double speed_change = 0;
+    // Of the wheels' measurement, by the options.
+    double variance = 0;
+    // Whether the lidar saw enough to measure this axis all along.
+    bool seen = true;
+  };
+
+  // In metres along the base's x, and in radians.
+  Axis forward;
+  Axis turn;
+};
+
+// One step of a Kalman filter for each axis that the lidar with this index saw.
+void Learn(const Leg& leg, size_t lidar, Calibration& calibration);
+
+// Keeps only the lidars' mounts.
+void Unlearn(Calibration& calibration);
+
+}  // namespace fleetloc

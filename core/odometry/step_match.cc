@@ -1,0 +1,69 @@
+#include "core/odometry/step_match.h"
+
+#include <numeric>
+
+#include "absl/container/inlined_vector.h"
+#include "core/geometry/covariance_matrix.h"
+
+namespace fleetloc {
+namespace {
+
+// What a patch that disagrees costs a guess, as a negative log-likelihood, and how many count.
+constexpr double kDisagreementCost = 2.5;
+constexpr double kMostCountedPatches = 40;
+// The drop in agreement that makes the wheels suspect.
+constexpr double kSuspectDrop = 0.03;
+// The log-odds against their having failed, and the same once they have stalled.
+constexpr double kFailureCost = 4;
+constexpr double kStalledFailureCost = 1.5;
+
+}  // namespace
+
+Step MatchStep(const RecentSurfaces& surfaces, const Pose& local_from_base, const Patches& patches,
+               const StepGuesses& guesses) {
+  const Covariance spread = Rotated(guesses.expected.covariance, local_from_base.yaw_rad);
+  const double counted = std::min<double>(
+      std::reduce(patches.weights, patches.weights + patches.size), kMostCountedPatches);
+  const auto cost_of = [&](const Alignment& alignment) {
+    return kDisagreementCost * counted * (1 - alignment.agreement) + alignment.prior_cost;
+  };
+
+  Alignment best = surfaces.Align(patches, {local_from_base * guesses.expected.mean, spread});
+  double least_cost = cost_of(best);
+  absl::InlinedVector<Pose, 8> tried = {guesses.expected.mean,
+                                        Between(local_from_base, best.pose.mean)};
+  const auto consider = [&](const Pose& guess, double prior_cost) {
+    const auto same_basin = [&](const Pose& other) { return Within(other, guess, 0.05, 0.03); };
+    if (std::ranges::any_of(tried, same_basin)) return;
+    tried.push_back(guess);
+    const Alignment other = surfaces.Align(patches, {local_from_base * guess, spread});
+    // Along a corridor, people who walk with the robot would favour one guess or another.
+    const bool seen = other.prior_share[0] + other.prior_share[4] < 0.8;
+    if (cost_of(other) + prior_cost >= least_cost || (prior_cost >= kFailureCost && !seen)) return;
+    best = other;
+    least_cost = cost_of(other) + prior_cost;
+  };
+
+  // Wheels that were overruled win a tie.
+  const Pose& wheels = guesses.by_wheels;
+  consider(wheels, -1);
+  if (guesses.stalled) consider(guesses.coasted, kStalledFailureCost);
+  if (best.agreement < guesses.usual_agreement - kSuspectDrop) {
+    // They stopped counting, spun in place, or have the sign of the drive or of the turn wrong.
+    for (const Pose& guess :
+         {guesses.coasted, Pose{}, Pose{-wheels.x_m, -wheels.y_m, wheels.yaw_rad},
+          Pose{wheels.x_m, wheels.y_m, -wheels.yaw_rad}}) {
+      consider(guess, kFailureCost);
+    }
+  }
+
+  Step step{.moved = Between(local_from_base, best.pose.mean),
+            .agreement = best.agreement,
+            .slip_cost = best.prior_cost};
+  const Eigen::Matrix3d turn = Rotation(local_from_base.yaw_rad);
+  Eigen::Matrix3d::Map(step.unseen.data()) =
+      turn.transpose() * Eigen::Matrix3d::Map(best.prior_share.data()) * turn;
+  return step;
+}
+
+}  // namespace fleetloc

@@ -1,0 +1,83 @@
+#include "core/registration/map_alignment.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/lanes.h"
+#include "core/registration/map_cost.h"
+
+namespace fleetloc {
+namespace {
+
+// Lengths go by the map's cells, or by a lidar's noise where the cells are finer than that.
+constexpr double kFinestUnitM = 0.04;
+constexpr double kPatchSigmaUnits = 0.7;
+// How far a map's frame wanders from one view to the next, as mapping runs bend it.
+constexpr double kBendM = 0.04;
+constexpr double kBendRad = 0.01;
+// Alignment finds walls from no further than this, however wide the prior is.
+constexpr double kWidestSigmaM = 0.3;
+constexpr double kWidestSigmaRad = 0.05;
+
+// A patch this far from every wall, beyond what the pose's uncertainty explains, is on something
+// unmapped, and so are the patches next to it.
+constexpr double kStrayUnits = 1.6;
+constexpr float kUnmappedThingM = 0.3F;
+
+double UnitM(const DistanceField& walls) {
+  return std::max(walls.layout().resolution_m, kFinestUnitM);
+}
+
+}  // namespace
+
+Alignment MapAligner::Align(const DistanceField& walls, const Patches& patches,
+                            const GaussianPose& prior, const Pose& start) {
+  const Covariance bend = Covariance::FromSigmas(kBendM, kBendRad);
+  const Covariance spread = prior.covariance + bend;
+  const double sigma_m = std::min(LargestSigma(spread), kWidestSigmaM);
+  const Patches mapped = WithoutUnmappedThings(
+      walls, patches, start, sigma_m, std::min(std::sqrt(spread.yaw_yaw), kWidestSigmaRad));
+  const Pose map_from_grid{.yaw_rad = walls.layout().map_from_grid.yaw_rad};
+  const auto cost = [&](const Pose& pose, double scale_m) {
+    PatchCost in_map = CostOnMap(walls, mapped, pose, scale_m);
+    const Point gradient = map_from_grid * Point{in_map.gradient[0], in_map.gradient[1]};
+    in_map.gradient[0] = gradient.x_m;
+    in_map.gradient[1] = gradient.y_m;
+    in_map.hessian = Rotated(in_map.hessian, map_from_grid.yaw_rad);
+    return in_map;
+  };
+  return Descend({.cost = cost,
+                  .weight = std::reduce(patches.weights, patches.weights + patches.size),
+                  .patch_weight = 2,
+                  .sigma_m = kPatchSigmaUnits * UnitM(walls),
+                  .reach_m = sigma_m > 2 * kBendM ? 2 * sigma_m : 0,
+                  .slack = bend},
+                 prior, start);
+}
+
+// A robust loss is not enough: the side of a person who stands by a wall is near enough to pull.
+Patches MapAligner::WithoutUnmappedThings(const DistanceField& walls, Patches patches,
+                                          const Pose& map_from_base, double sigma_m,
+                                          double sigma_rad) {
+  const size_t size = PaddedSize(patches.size);
+  strays_.resize(size);
+  MarkStrayPatches(walls, patches, map_from_base, kStrayUnits * UnitM(walls) + sigma_m,
+                   2 * sigma_rad, strays_.data());
+  weights_.assign(patches.weights, patches.weights + size);
+  const auto near = [&](size_t a, size_t b) {
+    const float dx = patches.x_m[a] - patches.x_m[b];
+    const float dy = patches.y_m[a] - patches.y_m[b];
+    return dx * dx + dy * dy < kUnmappedThingM * kUnmappedThingM;
+  };
+  for (size_t i = 0; i < size; ++i) {
+    if (strays_[i] == 0) continue;
+    weights_[i] = 0;
+    for (size_t j = i + 1; j < size && strays_[j] == 0 && near(i, j); ++j) weights_[j] = 0;
+    for (size_t j = i; j > 0 && strays_[j - 1] == 0 && near(i, j - 1); --j) weights_[j - 1] = 0;
+  }
+  patches.weights = weights_.data();
+  return patches;
+}
+
+}  // namespace fleetloc
