@@ -1,6 +1,7 @@
 #include "core/belief/hypothesis.h"
 
 #include <Eigen/LU>
+#include <algorithm>
 #include <cmath>
 
 #include "core/geometry/covariance_matrix.h"
@@ -12,6 +13,11 @@ namespace {
 constexpr Covariance kPlace = Covariance::FromSigmas(0.12, 0.04);
 
 }  // namespace
+
+double Hypothesis::RecentEvidence() const {
+  if (!other_lidar_evidence) return evidence;
+  return std::max(evidence + *other_lidar_evidence, std::max(evidence, *other_lidar_evidence) - 1);
+}
 
 double LogPlaceCount(const Covariance& covariance) {
   const double ratio = ToMatrix(covariance + kPlace).determinant() / ToMatrix(kPlace).determinant();

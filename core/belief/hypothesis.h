@@ -17,18 +17,25 @@ struct Cloud {
 
 // One place where the robot may be. Its weight is the logarithm of its odds against "elsewhere".
 struct Hypothesis {
-  // The last view of each lidar counts in full, so a robot that stands still can be found.
-  double log_odds() const { return log_prior + evidence + other_lidar_evidence; }
+  // The last views count in full, so a robot that stands still can be found.
+  double log_odds() const { return log_prior + RecentEvidence(); }
+  // Of the last view of each lidar. One may scan at a height that the map does not show, so it can
+  // take only a little from what another has for the pose.
+  double RecentEvidence() const;
 
   GaussianPose map_from_base;
   // From all that came before those views.
   double log_prior = 0;
   double evidence = 0;
-  double other_lidar_evidence = 0;
+  std::optional<double> other_lidar_evidence;
   Fit fit;
   // Present if particles carry the belief. The Gaussian is then that of their heaviest cluster.
   std::optional<Cloud> cloud;
 };
+
+// A belief no wider than this is sharp: alignment alone finds the pose from it.
+inline constexpr double kSharpSigmaM = 0.15;
+inline constexpr double kSharpSigmaRad = 0.05;
 
 // The logarithm of the number of places that a belief of this covariance spreads over; about 0 if
 // it is sharp.

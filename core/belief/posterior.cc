@@ -11,10 +11,17 @@ namespace {
 
 // A floor has about one look-alike of a view for each so much free space.
 constexpr double kAreaPerLookAlikeM2 = 125;
+// Before any scan, the odds that the robot is off the map or in a part that has changed.
+constexpr double kOddsOfWrongMap = 1;
 // The most that foretelling a view is worth, as a log-likelihood ratio.
 constexpr double kMostForesight = 4;
 // Look-alikes seldom go on for long: their odds fall by e with each so many metres.
 constexpr double kLookAlikeLengthM = 2;
+
+// How far wheels slip when they do, and the log-odds of that once the map contradicts them.
+constexpr double kSlipSigmaM = 0.6;
+constexpr double kSlipSigmaRad = 0.3;
+constexpr double kLogOddsOfSlip = -1;
 
 // A search is due once a place that is not followed has this probability.
 constexpr double kWorthSearching = 0.01;
@@ -23,9 +30,14 @@ constexpr double kMostRegret = 4;
 // Particles cannot cover a belief that spreads over more places than e to this.
 constexpr double kLogMostCoveredPlaces = 6;
 
-// The reported pose jumps to a rival that is this likely, or has these log-odds against the leader.
-constexpr double kLikelyEnoughToLead = 0.95;
+// The log-odds against the leader at which the reported pose moves to a rival: one within reach of
+// a slip, and one further off.
+constexpr double kSlipReachM = 2;
+constexpr double kLogOddsToCorrect = 1.5;
 constexpr double kLogOddsToUnseat = 7;
+// It also moves to one that has this probability, or the second before the robot has had a pose.
+constexpr double kSureEnoughToJump = 0.99;
+constexpr double kLikely = 0.95;
 // A rival is dropped once it is this far behind, with the last view and without it.
 constexpr double kHopelessLogOdds = 12;
 
@@ -73,27 +85,29 @@ size_t NextLeader(const Posterior& posterior) {
         lead < kHopelessLogOdds) {
       continue;
     }
-    const auto is_likely = [](double log_probability) {
-      return log_probability > std::log(kLikelyEnoughToLead);
-    };
+    if (Distance(leader.map_from_base.mean, rival.map_from_base.mean) < kSlipReachM &&
+        lead > kLogOddsToCorrect) {
+      return i;
+    }
+    const double probability = std::exp(rival.log_odds() - LogTotal(posterior));
+    if (!posterior.found_before) return probability > kLikely || lead > kLogOddsToUnseat ? i : 0;
     // A robot that was tracked is not moved to a place that is hardly likelier than elsewhere.
-    const bool credible =
-        !posterior.found_before || is_likely(rival.log_odds() - LogSum(0, rival.log_odds()));
-    const bool wins =
-        is_likely(rival.log_odds() - LogTotal(posterior)) || (credible && lead > kLogOddsToUnseat);
-    return wins ? i : 0;
+    const bool credible = rival.log_odds() > std::log(kLikely / (1 - kLikely));
+    return probability > kSureEnoughToJump || (credible && lead > kLogOddsToUnseat) ? i : 0;
   }
   return 0;
 }
 
 }  // namespace
 
-double LogPriorOfPlace(double area_m2) { return -std::log(3 + area_m2 / kAreaPerLookAlikeM2); }
+double LogPriorOfPlace(double area_m2, bool vouched_for) {
+  return -std::log((vouched_for ? 0.1 : 1) * kOddsOfWrongMap + area_m2 / kAreaPerLookAlikeM2);
+}
 
 Posterior Predict(Posterior posterior, const GaussianPose& moved, double novelty) {
   for (Hypothesis& hypothesis : posterior.hypotheses) {
     hypothesis.map_from_base = hypothesis.map_from_base * moved;
-    hypothesis.log_prior += novelty * (hypothesis.evidence + hypothesis.other_lidar_evidence);
+    hypothesis.log_prior += novelty * hypothesis.RecentEvidence();
   }
   if (posterior.crowded_out == 0) {
     posterior.log_carried =
@@ -118,6 +132,33 @@ Posterior AllowForKidnap(Posterior posterior, double probability) {
   return posterior;
 }
 
+Posterior AllowForSlip(Posterior posterior) {
+  if (posterior.empty()) return posterior;
+  Hypothesis slipped = posterior.leader();
+  if (slipped.evidence >= kEvidenceOfUnfound || SigmaOf(slipped) >= kSlipSigmaM / 2)
+    return posterior;
+  Covariance& covariance = slipped.map_from_base.covariance;
+  covariance = covariance + Covariance::FromSigmas(kSlipSigmaM, kSlipSigmaRad);
+  slipped.log_prior += kLogOddsOfSlip;
+  posterior.hypotheses.push_back(std::move(slipped));
+  return posterior;
+}
+
+Posterior FavourNarrowed(Posterior posterior) {
+  for (Hypothesis& wide : posterior.hypotheses) {
+    if (wide.evidence <= kEvidenceOfUnfound || SigmaOf(wide) <= kSharpSigmaM) continue;
+    double lead = 0;
+    for (const Hypothesis& inside : posterior.hypotheses) {
+      if (SigmaOf(inside) > kSharpSigmaM / 2 ||
+          !Covers(wide.map_from_base, inside.map_from_base.mean))
+        continue;
+      lead = std::max(lead, inside.evidence - wide.evidence);
+    }
+    wide.evidence = std::max(wide.evidence - lead, kEvidenceOfUnfound);
+  }
+  return posterior;
+}
+
 Posterior CreditForesight(Posterior posterior) {
   double best = 0;
   for (const Hypothesis& hypothesis : posterior.hypotheses) {
@@ -135,7 +176,8 @@ double LogPriorOfChild(const Hypothesis& parent, const GaussianPose& narrowed,
                        double log_prior_of_place) {
   const GaussianPose& wide = parent.map_from_base;
   const double narrowing = LogPlaceCount(wide.covariance) - LogPlaceCount(narrowed.covariance);
-  return parent.log_prior - std::clamp(narrowing, 0.0, kMostForesight - log_prior_of_place) -
+  return parent.log_prior -
+         std::clamp(narrowing - kMostForesight, 0.0, std::max(0.0, -log_prior_of_place)) -
          DistanceSq(wide, narrowed.mean) / 2;
 }
 
@@ -159,6 +201,12 @@ Posterior Settle(Posterior posterior, size_t max_count, double log_prior_of_plac
     // One bad view alone is not the end of a hypothesis.
     if (all[i].log_odds() < best - kHopelessLogOdds &&
         all[i].log_prior < std::max(best_prior, 0.0) - kHopelessLogOdds / 2) {
+      continue;
+    }
+    // A wide one has served once a place inside it is sure.
+    if (SigmaOf(all[i]) > 2 * SigmaOf(all[0]) && SigmaOf(all[i]) > kSharpSigmaM &&
+        all[i].log_odds() < all[0].log_odds() - kHopelessLogOdds / 2 &&
+        Covers(all[i].map_from_base, all[0].map_from_base.mean)) {
       continue;
     }
     const auto same = std::find_if(all.begin(), all.begin() + kept, [&](const Hypothesis& better) {

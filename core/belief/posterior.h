@@ -32,11 +32,15 @@ struct Posterior {
 
 // The log-odds against elsewhere, before its evidence, of a place that a search found in this much
 // free space. Evidence is measured against the best look-alike of a building, so only the size of
-// the building is left to pay for.
-double LogPriorOfPlace(double area_m2);
+// the building is left to pay for. Whoever names a region vouches for the map as well.
+double LogPriorOfPlace(double area_m2, bool vouched_for = false);
 
 // The log-odds of a pose that is taken for certain until a kidnap is allowed for.
 inline constexpr double kLogOddsOfGivenPose = 20;
+
+// The least evidence of a wide hypothesis that has children: the robot may still be at a place that
+// the particles missed, or where the floor has changed.
+inline constexpr double kEvidenceOfUnfound = -1;
 
 // Moves every hypothesis, and files under its prior the share `novelty` of the last views'
 // evidence. So evidence counts once for each surface that comes into view, and waiting adds no
@@ -46,12 +50,20 @@ Posterior Predict(Posterior posterior, const GaussianPose& moved, double novelty
 // Moves this share of the weight to elsewhere.
 Posterior AllowForKidnap(Posterior posterior, double probability);
 
+// For a step that only the wheels vouch for. If the view contradicts the leader, they may have
+// slipped: adds a wide hypothesis around it, for particles to search.
+Posterior AllowForSlip(Posterior posterior);
+
 // For the first view after a kidnap was plausible. A hypothesis that fits it has foretold it, which
 // is worth more than being picked by a search for fitting it.
 Posterior CreditForesight(Posterior posterior);
 
-// What a child of `parent` at `narrowed` keeps of its prior: the share that lies there. A place
-// that is found by narrowing never starts behind one that a search of the whole map finds.
+// Evidence is measured against the best look-alike of a whole building. The rest of one wide belief
+// holds far fewer, so a sharp hypothesis inside it gets its lead over it counted twice.
+Posterior FavourNarrowed(Posterior posterior);
+
+// What a child of `parent` at `narrowed` keeps of its prior: the share that lies there, and credit
+// for having been foretold. That never costs more than being found by a search of the whole map.
 double LogPriorOfChild(const Hypothesis& parent, const GaussianPose& narrowed,
                        double log_prior_of_place);
 

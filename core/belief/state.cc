@@ -1,14 +1,17 @@
 #include "core/belief/state.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/belief/posterior.h"
 
 namespace fleetloc {
 namespace {
 
-// Odds of 150 to 1.
-constexpr double kSure = 0.9933;
+// A place becomes sure at the first log-odds. It stays so down to the second, because the views
+// that made it sure still count while people block the present one.
+constexpr double kLogOddsToBeSure = 5.3;
+constexpr double kLogOddsToStaySure = 3.5;
 // An ellipse of so many standard deviations holds 99 %.
 constexpr double kBoundSigmas = 3.03;
 
@@ -21,7 +24,9 @@ State Judge(const Posterior& posterior, const Footing& footing) {
   if (footing.mount_contradicted) return State::kLost;
 
   const double reach_m = kBoundSigmas * footing.sigma_m;
-  if (!(ProbabilityNearLeader(posterior, std::max(reach_m, footing.bound_m)) >= kSure)) {
+  const double near = ProbabilityNearLeader(posterior, std::max(reach_m, footing.bound_m));
+  const double needed_odds = std::exp(footing.was_sure ? kLogOddsToStaySure : kLogOddsToBeSure);
+  if (!(near >= needed_odds * (1 - near))) {
     return ProbabilityOfElsewhere(posterior) > 0.5 ? without_place : State::kAmbiguous;
   }
   if (reach_m <= footing.bound_m && footing.sighted) return State::kTracking;

@@ -17,6 +17,8 @@ struct Footing {
   // Whether any measurement has come since the belief was set, and whether one has of late.
   bool checked = true;
   bool sighted = true;
+  // Whether the place was sure a moment ago.
+  bool was_sure = false;
   // The wheels have failed, so there is no odometry to go on.
   bool wheels_failed = false;
   // The pose would be that of a lidar on another mount than it has.

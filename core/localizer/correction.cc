@@ -12,15 +12,12 @@
 namespace fleetloc {
 namespace {
 
-// Alignment alone finds the pose from a belief no wider than this.
-constexpr double kSharpSigmaM = 0.15;
-constexpr double kSharpSigmaRad = 0.05;
+// With fewer hits, a view may have been aligned by the wrong things, and does not narrow the
+// belief.
+constexpr double kTrustedHitShare = 0.15;
 // For each place that a wide belief spreads over.
 constexpr double kParticlesPerPlace = 100;
 constexpr size_t kMostPeaks = 6;
-// The evidence of a wide hypothesis whose children fit and whose other places do not: the robot may
-// still be at one that the particles missed, or where the floor has changed.
-constexpr double kEvidenceOfUnfound = -1;
 
 bool IsSharp(const Covariance& covariance) {
   return LargestSigma(covariance) <= kSharpSigmaM &&
@@ -50,10 +47,11 @@ Alignment Align(const GaussianPose& prior, const Pose& start, const CorrectionIn
 
 // A parked robot keeps its pose and covariance, unless the scan shows that it was pushed.
 void Adopt(const Alignment& aligned, const CorrectionInput& input, Hypothesis& hypothesis) {
-  if (!input.parked || IsPushed(hypothesis.map_from_base.mean, aligned.pose.mean)) {
-    hypothesis.map_from_base = aligned.pose;
-  }
+  GaussianPose& pose = hypothesis.map_from_base;
+  const Covariance predicted = pose.covariance;
+  if (!input.parked || IsPushed(pose.mean, aligned.pose.mean)) pose = aligned.pose;
   Score(hypothesis, input);
+  if (hypothesis.fit.hit < kTrustedHitShare) pose.covariance = predicted;
 }
 
 Hypothesis ChildAt(const GaussianPose& pose, const Hypothesis& parent,

@@ -12,6 +12,8 @@ namespace {
 
 // A kidnap this likely is worth a look at once.
 constexpr double kPlausibleKidnap = 1e-3;
+// Recent scans that speak less than this against a kidnap cannot vouch for the step either.
+constexpr double kWeakWitnessLogRatio = -8;
 // A restart of the odometry hides about as much as this long without scans.
 constexpr double kRestartHidesS = 2;
 
@@ -47,9 +49,15 @@ void Engine::Track(const Observation& observation, Stages* stages) {
   posterior = AllowForKidnap(std::move(posterior), sensed.kidnap_probability);
   Correction correction =
       Correct(std::move(posterior), InputFor(sensed, PassGate(sensed)), NextRandom(), stages);
-  posterior = std::move(correction.posterior);
-  if (sensed.kidnap_probability > kPlausibleKidnap)
+  posterior = FavourNarrowed(std::move(correction.posterior));
+  if (sensed.kidnap_probability > kPlausibleKidnap) {
     posterior = CreditForesight(std::move(posterior));
+    state_.sure = false;
+  }
+  if (correction.report && sensed.witnessed && IsSearchable() &&
+      sensed.motion.kidnap_log_ratio > kWeakWitnessLogRatio) {
+    posterior = AllowForSlip(std::move(posterior));
+  }
   posterior = Settle(std::move(posterior), MaxHypotheses(), PlacePrior());
 
   LearnFrom(correction, sensed);
@@ -108,9 +116,10 @@ Engine::Sensed Engine::Sense(const Observation& observation) {
   Continuity& continuity = odometry.continuity;
   if (state_.has_lidar) continuity.unwatched_s += wheels.elapsed_s;
   if (wheels.source == Movement::Source::kJumped) continuity.unwatched_s += kRestartHidesS;
-  const bool witnessed = refines && state_.has_lidar;
-  sensed.motion = witnessed ? odometry.Advance(wheels, sweeps_, view, options_.motion())
-                            : WheelMotion(wheels, options_.motion());
+  const bool shows_surfaces = odometry.lidars.ShowSurfaces();
+  sensed.witnessed = refines && state_.has_lidar && shows_surfaces;
+  sensed.motion = sensed.witnessed ? odometry.Advance(wheels, sweeps_, view, options_.motion())
+                                   : WheelMotion(wheels, shows_surfaces, options_.motion());
 
   const Posterior& posterior = state_.posterior;
   const std::optional<Pose> predicted =
@@ -156,8 +165,8 @@ void Engine::PrepareHypotheses(const Sensed& sensed) {
       Random random = NextRandom();
       hypothesis.cloud = {ParticleFilter(SampleGaussian(hypothesis.map_from_base, count, random))};
     }
-    if (lidar_changed) std::swap(hypothesis.evidence, hypothesis.other_lidar_evidence);
-    if (sensed.kidnap_probability > 10 * kPlausibleKidnap) hypothesis.other_lidar_evidence = 0;
+    if (lidar_changed) hypothesis.other_lidar_evidence = hypothesis.evidence;
+    if (sensed.kidnap_probability > 10 * kPlausibleKidnap) hypothesis.other_lidar_evidence.reset();
   }
   if (!has_view) return;
   state_.last_lidar = sweeps_.lidars.front();
@@ -196,7 +205,7 @@ void Engine::LearnFrom(const Correction& correction, const Sensed& sensed) {
   state_.checked = true;
   if (state_.posterior.empty()) return;
 
-  if (!options_.refinement().enabled()) {
+  if (!sensed.witnessed) {
     // No recent scans are kept, so a sudden drop in the fit stands in for a break in them.
     Continuity& continuity = state_.odometry.continuity;
     const double log_ratio = continuity.Weigh(
@@ -235,7 +244,8 @@ void Engine::Report() {
   }
   state_.estimate = EstimateOf(state_, state_.estimate.diagnostics, map_, options_);
   const State state = state_.estimate.state;
-  if (state_.checked && (state == State::kTracking || state == State::kOdometryOnly)) {
+  state_.sure = state_.checked && (state == State::kTracking || state == State::kOdometryOnly);
+  if (state_.sure) {
     state_.posterior.found_before = true;
     state_.region.reset();
     state_.given.reset();
@@ -345,12 +355,12 @@ size_t Engine::MaxHypotheses() const {
 }
 
 double Engine::PlacePrior() const {
-  double area_m2 = map_.free_space().AreaM2();
-  if (const std::optional<Region>& region = state_.region) {
-    area_m2 = std::min(area_m2,
-                       (region->max.x_m - region->min.x_m) * (region->max.y_m - region->min.y_m));
-  }
-  return LogPriorOfPlace(area_m2);
+  const double area_m2 = map_.free_space().AreaM2();
+  const std::optional<Region>& region = state_.region;
+  if (!region) return LogPriorOfPlace(area_m2);
+  const double region_m2 =
+      (region->max.x_m - region->min.x_m) * (region->max.y_m - region->min.y_m);
+  return LogPriorOfPlace(std::min(area_m2, region_m2), /*vouched_for=*/true);
 }
 
 }  // namespace fleetloc

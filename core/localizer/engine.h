@@ -39,6 +39,8 @@ class Engine {
   struct Sensed {
     Movement wheels;
     Motion motion;
+    // Whether the motion rests on the robot's recent scans too.
+    bool witnessed = false;
     // See Symptoms.
     bool in_open = false;
     double kidnap_probability = 0;

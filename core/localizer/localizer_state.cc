@@ -15,7 +15,7 @@ namespace fleetloc {
 namespace {
 
 constexpr size_t kMaxSavedParticles = 2'000'000;
-constexpr size_t kNumbersPerSurfel = 4;
+constexpr size_t kNumbersPerSurfel = 6;
 
 absl::Status Damaged() {
   return absl::InvalidArgumentError("filter_state is damaged, or was not written by fleetloc");
@@ -55,9 +55,12 @@ void WriteInternals(const LocalizerState& state, v1::FilterState::Internals& int
   const RecentSurfaces& surfaces = state.odometry.surfaces;
   write(state, surfaces.view_count());
   for (const RecentSurfaces::Surfel& surfel : surfaces.surfels()) {
-    const float numbers[kNumbersPerSurfel] = {surfel.x_m, surfel.y_m,
+    const float numbers[kNumbersPerSurfel] = {surfel.x_m,
+                                              surfel.y_m,
                                               static_cast<float>(surfel.sightings),
-                                              static_cast<float>(surfel.last_view)};
+                                              static_cast<float>(surfel.last_view),
+                                              static_cast<float>(surfel.normal_x),
+                                              static_cast<float>(surfel.normal_y)};
     internals.mutable_surfels()->Add(std::begin(numbers), std::end(numbers));
   }
   for (const Hypothesis& hypothesis : state.posterior.hypotheses) {
@@ -75,14 +78,17 @@ std::optional<RecentSurfaces> ReadSurfaces(std::span<const float> numbers, uint3
   }
   const auto is_place = [](float m) { return std::abs(m) < 4 * RecentSurfaces::kReachM; };
   const auto is_count = [](float count) { return count >= 0 && count <= UINT16_MAX; };
+  const auto is_normal = [](float hundredths) { return std::abs(hundredths) <= 100; };
   std::vector<RecentSurfaces::Surfel> surfels;
   for (; !numbers.empty(); numbers = numbers.subspan(kNumbersPerSurfel)) {
     if (!std::ranges::all_of(numbers.first(2), is_place) ||
-        !std::ranges::all_of(numbers.subspan(2, 2), is_count)) {
+        !std::ranges::all_of(numbers.subspan(2, 2), is_count) ||
+        !std::ranges::all_of(numbers.subspan(4, 2), is_normal)) {
       return std::nullopt;
     }
     surfels.push_back({numbers[0], numbers[1], static_cast<uint16_t>(numbers[2]),
-                       static_cast<uint16_t>(numbers[3])});
+                       static_cast<uint16_t>(numbers[3]), static_cast<int8_t>(numbers[4]),
+                       static_cast<int8_t>(numbers[5])});
   }
   return RecentSurfaces(surfels, view_count);
 }

@@ -45,6 +45,8 @@ struct LocalizerState {
   // passed the gate.
   bool checked = false;
   Pose ungated;
+  // Whether the place has been sure at the last update, and no kidnap is plausible since.
+  bool sure = false;
   // Where the robot was said to be, until it is found or nothing fits there.
   std::optional<Region> region;
   // The pose that was given, as it has moved since, until the robot is tracked.

@@ -116,6 +116,7 @@ Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const 
                                      .bound_m = options.tracking().bound_m(),
                                      .checked = state.checked,
                                      .sighted = health.sighted(),
+                                     .was_sure = state.sure,
                                      .wheels_failed = wheels.overruled,
                                      .mount_contradicted = wheels.MountContradicts()});
   estimate.diagnostics = diagnostics;

@@ -49,16 +49,16 @@ void Visit(auto& io, Is<Calibration> auto& v) {
      v.lidars);
 }
 void Visit(auto& io, Is<Leg::Axis> auto& v) {
-  io(v.by_wheels, v.by_lidar, v.speed_change, v.variance, v.seen);
+  io(v.by_wheels, v.by_lidar, v.speed_change, v.seen_speed_change, v.variance, v.seen);
 }
 void Visit(auto& io, Is<Leg> auto& v) { io(v.forward, v.turn); }
 void Visit(auto& io, Is<Lidars::Lidar> auto& v) {
-  io(v.checksum, v.unchanged_extent, v.idle_updates, v.remembered, v.leg, v.leg_s);
+  io(v.beam_count, v.checksum, v.unchanged_extent, v.idle_updates, v.remembered, v.leg, v.leg_s);
 }
 void Visit(auto& io, Is<Lidars::Stretch> auto& v) { io(v.duration_s, v.moved); }
 void Visit(auto& io, Is<WheelCheck> auto& v) {
-  io(v.overruled, v.stalled, v.least_speed_m_s, v.top_speed_m_s, v.slip, v.wheel_way, v.settled_way,
-     v.settled_s, v.turned_way, v.way_m, v.agreed_turn_rad);
+  io(v.overruled, v.stalled, v.seen_standing, v.least_speed_m_s, v.top_speed_m_s, v.slip,
+     v.wheel_way, v.settled_way, v.settled_s, v.turned_way, v.way_m, v.agreed_turn_rad);
 }
 // Without its surfaces.
 void Visit(auto& io, Is<ScanOdometry> auto& v) {
@@ -79,7 +79,7 @@ void Visit(auto& io, Is<LocalizerState> auto& v) {
   io(v.odometer.stamp_s, v.odometer.velocity, v.odometer.coasted_s, v.odometry, v.has_lidar,
      v.last_lidar, v.timed_scans);
   io(v.posterior.hypotheses, v.posterior.log_carried, v.posterior.crowded_out,
-     v.posterior.found_before, v.checked, v.ungated, v.region, v.given, v.pace.wait,
+     v.posterior.found_before, v.checked, v.ungated, v.sure, v.region, v.given, v.pace.wait,
      v.pace.interval, v.wall_depth.depth_m, v.wall_depth.view_count, v.health);
   io(v.estimate.stamp_s, v.estimate.map_from_base, v.estimate.covariance, v.estimate.diagnostics);
 }

@@ -11,8 +11,8 @@ namespace {
 // How well a lidar measures a leg.
 constexpr double kLegSigmaM = 0.007;
 constexpr double kLegSigmaRad = 0.003;
-// A smaller change of speed, in m/s or rad/s, is mostly the wheels' noise, which would pass for a
-// delay.
+// A smaller change of speed, in m/s or rad/s, or one that the lidar does not see, is mostly the
+// wheels' noise, which would pass for a delay.
 constexpr double kLeastSpeedChange = 0.15;
 // How far each number may wander in a leg, as tyres wear and loads change.
 constexpr double kWanderPerLeg = 1e-4;
@@ -50,7 +50,9 @@ double Regress(std::initializer_list<Term> terms, double measured, double varian
 }
 
 double DelayFactor(const Leg::Axis& axis) {
-  return std::abs(axis.speed_change) > kLeastSpeedChange ? axis.speed_change : 0;
+  const bool confirmed = std::abs(axis.speed_change) > kLeastSpeedChange &&
+                         axis.seen_speed_change / axis.speed_change > 0.5;
+  return confirmed ? axis.speed_change : 0;
 }
 
 void Wander(Learned& learned, double usual, double most_error) {

@@ -47,6 +47,8 @@ struct Leg {
     double by_lidar = 0;
     // By how much the speed rose. A lidar that is late sees the rise later than the wheels.
     double speed_change = 0;
+    // The same by the lidar, to confirm it.
+    double seen_speed_change = 0;
     // Of the wheels' measurement, by the options.
     double variance = 0;
     // Whether the lidar saw enough to measure this axis all along.

@@ -11,8 +11,8 @@ namespace {
 // repeat one now and then, so it takes more to call the lidar frozen.
 constexpr double kStaleExtent = 0.01;
 constexpr double kFrozenExtent = 0.2;
-// A few rangefinders can read the same by chance.
-constexpr uint32_t kFewestReturnsToFreeze = 32;
+// Fewer show only spots, and can read the same by chance.
+constexpr uint32_t kFewestReturnsOfSurfaces = 32;
 
 // Stamps jitter too much for a velocity over less time.
 constexpr double kShortestVelocityBaseS = 0.09;
@@ -28,7 +28,7 @@ uint32_t Checksum(const Scan& scan) {
     sum += std::bit_cast<uint32_t>(range_m) & -returned;
     returns += returned;
   }
-  return returns < kFewestReturnsToFreeze ? 0 : sum;
+  return returns < kFewestReturnsOfSurfaces ? 0 : sum;
 }
 
 size_t IndexOf(const Mount& mount, std::vector<Lidars::Lidar>& all, Calibration& calibration) {
@@ -81,6 +81,7 @@ void Lidars::Screen(std::span<const Scan> scans, const Movement& wheels, Calibra
     const size_t index = IndexOf(scan.mount, all, calibration);
     Lidar& lidar = all[index];
     lidar.idle_updates = 0;
+    lidar.beam_count = std::max<uint32_t>(lidar.beam_count, scan.ranges_m.size());
     const uint32_t checksum = Checksum(scan);
     if (std::exchange(lidar.checksum, checksum) != checksum || checksum == 0) {
       lidar.unchanged_extent = 0;
@@ -93,6 +94,11 @@ void Lidars::Screen(std::span<const Scan> scans, const Movement& wheels, Calibra
     sweeps.parts.push_back({scan.ranges_m.size(), Integrate(VelocityOver(delay_s), -delay_s)});
     sweeps.lidars.push_back(index);
   }
+}
+
+bool Lidars::ShowSurfaces() const {
+  return std::ranges::any_of(
+      all, [](const Lidar& lidar) { return lidar.beam_count >= kFewestReturnsOfSurfaces; });
 }
 
 Twist Lidars::VelocityOver(double delay_s) const {

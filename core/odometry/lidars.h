@@ -26,6 +26,7 @@ struct Sweeps {
 // Tells a robot's lidars apart by their mounts, and keeps what each has sent of late.
 struct Lidars {
   struct Lidar {
+    uint32_t beam_count = 0;
     uint32_t checksum = 0;
     // The motion since its scan last changed, and the updates since it last sent one.
     double unchanged_extent = 0;
@@ -47,6 +48,9 @@ struct Lidars {
   // `calibration`. Overwrites `sweeps`.
   void Screen(std::span<const Scan> scans, const Movement& wheels, Calibration& calibration,
               Sweeps& sweeps);
+
+  // Whether any has enough beams for that, unlike a ring of rangefinders.
+  bool ShowSurfaces() const;
 
   // The wheels' mean velocity over a lidar's delay.
   Twist VelocityOver(double delay_s) const;

@@ -18,6 +18,11 @@ using Eigen::Matrix3d;
 constexpr double kNoiseMargin = 2;
 // The same for the top speed so far, as a bound on that of a robot whose wheels have failed.
 constexpr double kSpeedMargin = 1.3;
+// Wheels that have stalled may well be right. The ellipse then only just holds a robot that drives
+// on.
+constexpr double kStallMargin = 0.5;
+// Wheels and lidars that differ by more than this in one step may each be the one that is wrong.
+constexpr double kDisputedM = 0.1;
 // How matching scans drifts, as standard deviations after a metre or a radian.
 constexpr double kDriftM = 0.02;
 constexpr double kDriftRad = 0.007;
@@ -25,8 +30,8 @@ constexpr double kDriftRad = 0.007;
 // At this log-likelihood ratio for a kidnap, the recent surfaces are given up. Wheels slip far more
 // often than robots are carried, so the step may then be off by about this much.
 constexpr double kBrokenLogRatio = 8;
-constexpr double kSlipSigmaM = 0.3;
-constexpr double kSlipSigmaRad = 0.2;
+constexpr double kBrokenSigmaM = 0.3;
+constexpr double kBrokenSigmaRad = 0.2;
 // After longer without a view, the same surfaces could be those of another aisle.
 constexpr double kLongestMemoryS = 3;
 
@@ -37,6 +42,8 @@ constexpr double kChangedAgreement = 0.12;
 // standpoint renews a little of it even if the surfaces stay the same.
 constexpr double kRenewingExtent = 1.5;
 constexpr double kNoveltyPerM = 0.03;
+// A ring of rangefinders sees only spots, and other ones after less motion.
+constexpr double kRenewingExtentOfSpots = 0.3;
 
 // Parked odometry jitters by less than this in an update. Odometry lags the scans, so the robot may
 // still be moving for the first few.
@@ -77,7 +84,8 @@ Expectation Expect(const ScanOdometry& state, const Movement& wheels, bool has_v
   }
   const WheelCheck& check = state.wheel_check;
   const double top_step_m = check.top_speed_m_s * wheels.elapsed_s;
-  if (check.in_doubt()) expected.forward_bias_m += kSpeedMargin * top_step_m;
+  if (check.in_doubt())
+    expected.forward_bias_m += (check.overruled ? kSpeedMargin : kStallMargin) * top_step_m;
   if (check.overruled) {
     expected.moved = check.Coasted(step, wheels.elapsed_s);
     expected.noise = expected.noise + Covariance::FromSigmas(0.01 + top_step_m / 2, 0);
@@ -110,7 +118,11 @@ Covariance NoiseOf(const Step& step, const Expectation& expected, ScanOdometry& 
 
   const Matrix3d unseen = Matrix3d::Map(step.unseen.data());
   const Matrix3d seen = Matrix3d::Identity() - unseen;
-  const Covariance drift = Extent(step.moved) * Covariance::FromSigmas(kDriftM, kDriftRad);
+  Covariance drift = Extent(step.moved) * Covariance::FromSigmas(kDriftM, kDriftRad);
+  if (const double dispute_m = Distance(step.moved, expected.moved);
+      dispute_m > kDisputedM && !state.wheel_check.overruled) {
+    drift = drift + Covariance::FromSigmas(std::min(dispute_m, 3 * kDisputedM) / 2, 0);
+  }
   return ToCovariance(unseen * ToMatrix(wheels) * unseen.transpose() +
                       seen * ToMatrix(drift) * seen.transpose());
 }
@@ -135,7 +147,8 @@ void ExtendLegs(const Movement& wheels, const Step& step, bool has_view,
 }
 
 // Learns from the leg of this part's lidar if that is long enough, and starts the next.
-void TurnLeg(size_t part, const Sweeps& sweeps, const View& view, ScanOdometry& state) {
+void TurnLeg(size_t part, const Sweeps& sweeps, const View& view, const Twist& settled,
+             ScanOdometry& state) {
   const size_t index = sweeps.lidars[part];
   Lidars::Lidar& lidar = state.lidars.all[index];
   const double extent =
@@ -155,10 +168,16 @@ void TurnLeg(size_t part, const Sweeps& sweeps, const View& view, ScanOdometry& 
     leg.forward.speed_change += velocity.forward_m_s;
     leg.turn.by_lidar += taken.yaw_rad;
     leg.turn.speed_change += velocity.turn_rad_s;
+    leg.forward.seen_speed_change += settled.forward_m_s;
+    leg.turn.seen_speed_change += settled.turn_rad_s;
     Learn(leg, index, state.calibration);
   }
-  lidar.leg = Leg{{.by_lidar = -taken.x_m, .speed_change = -velocity.forward_m_s},
-                  {.by_lidar = -taken.yaw_rad, .speed_change = -velocity.turn_rad_s}};
+  lidar.leg = Leg{{.by_lidar = -taken.x_m,
+                   .speed_change = -velocity.forward_m_s,
+                   .seen_speed_change = -settled.forward_m_s},
+                  {.by_lidar = -taken.yaw_rad,
+                   .speed_change = -velocity.turn_rad_s,
+                   .seen_speed_change = -settled.turn_rad_s}};
   lidar.leg_s = 0;
 }
 
@@ -176,11 +195,13 @@ double Remember(const Sweeps& sweeps, const View& view, ScanOdometry& state) {
 
 }  // namespace
 
-Motion WheelMotion(const Movement& wheels, const v1::MotionOptions& options) {
+Motion WheelMotion(const Movement& wheels, bool shows_surfaces, const v1::MotionOptions& options) {
   Covariance noise = StepNoise(wheels.moved, options);
   if (wheels.source == Movement::Source::kJumped) noise = noise + UnknownStep();
-  return {.moved = {wheels.moved, noise},
-          .novelty = std::min(1.0, Extent(wheels.moved) / kRenewingExtent)};
+  return {
+      .moved = {wheels.moved, noise},
+      .novelty = std::min(
+          1.0, Extent(wheels.moved) / (shows_surfaces ? kRenewingExtent : kRenewingExtentOfSpots))};
 }
 
 Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const View& view,
@@ -205,7 +226,8 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
                                   expected.by_wheels,
                                   wheel_check.Coasted(expected.by_wheels, wheels.elapsed_s),
                                   wheel_check.stalled,
-                                  usual_agreement});
+                                  usual_agreement,
+                                  view.IndependentCount()});
     motion.kidnap_log_ratio =
         continuity.Weigh({match.agreement, view.IndependentCount(), match.slip_cost});
     matched = motion.kidnap_log_ratio - match.slip_cost < kBrokenLogRatio;
@@ -213,7 +235,7 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
       step = match;
     } else {
       ForgetSurfaces(*this);
-      expected.noise = expected.noise + Covariance::FromSigmas(kSlipSigmaM, kSlipSigmaRad);
+      expected.noise = expected.noise + Covariance::FromSigmas(kBrokenSigmaM, kBrokenSigmaRad);
       motion.novelty = 1;
     }
   }
@@ -229,7 +251,9 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
   unremembered = unremembered * step.moved;
 
   const bool seen = step.unseen_forward() < 0.5;
-  if (wheels.IsKnown()) wheel_check.Compare(expected.by_wheels, step.moved, wheels.elapsed_s, seen);
+  if (wheels.IsKnown())
+    wheel_check.Compare(expected.by_wheels, step.moved, wheels.elapsed_s,
+                        1 - step.unseen_forward());
   // It must not outlast the mending of the mount.
   if (wheel_check.MountContradicts()) Unlearn(calibration);
   if (wheel_check.in_doubt() && !seen) {
@@ -247,7 +271,7 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
   }
   ExtendLegs(wheels, step, has_view, options, *this);
   for (size_t part = 0; matched && part < sweeps.parts.size(); ++part)
-    TurnLeg(part, sweeps, view, *this);
+    TurnLeg(part, sweeps, view, VelocityOf(step.moved, std::max(wheels.elapsed_s, 0.001)), *this);
 
   if (has_view && (!matched || Extent(unremembered) > kRememberEveryExtent ||
                    step.agreement < usual_agreement - kChangedAgreement)) {

@@ -28,8 +28,8 @@ struct Motion {
   bool parked = false;
 };
 
-// By the wheels alone, as they are.
-Motion WheelMotion(const Movement& wheels, const v1::MotionOptions& options);
+// By the wheels alone, as they are. See Lidars for `shows_surfaces`.
+Motion WheelMotion(const Movement& wheels, bool shows_surfaces, const v1::MotionOptions& options);
 
 // Holds each view against the robot's own recent ones, with the wheels as a prior. That gives
 // motion which stays good where the map is stale or ends, a witness against kidnaps, and a check on

@@ -13,6 +13,11 @@ constexpr double kDisagreementCost = 2.5;
 constexpr double kMostCountedPatches = 40;
 // The drop in agreement that makes the wheels suspect.
 constexpr double kSuspectDrop = 0.03;
+// After a drop of this much, a view with so many pieces is tried at other headings too.
+constexpr double kFewestPiecesToTurn = 8;
+constexpr double kFailedDrop = 0.15;
+constexpr double kHeadingStepRad = 0.07;
+constexpr int kMostHeadingSteps = 5;
 // The log-odds against their having failed, and the same once they have stalled.
 constexpr double kFailureCost = 4;
 constexpr double kStalledFailureCost = 1.5;
@@ -32,28 +37,37 @@ Step MatchStep(const RecentSurfaces& surfaces, const Pose& local_from_base, cons
   double least_cost = cost_of(best);
   absl::InlinedVector<Pose, 8> tried = {guesses.expected.mean,
                                         Between(local_from_base, best.pose.mean)};
-  const auto consider = [&](const Pose& guess, double prior_cost) {
+  const auto consider = [&](const Pose& guess, double prior_cost, bool must_be_seen) {
     const auto same_basin = [&](const Pose& other) { return Within(other, guess, 0.05, 0.03); };
     if (std::ranges::any_of(tried, same_basin)) return;
     tried.push_back(guess);
     const Alignment other = surfaces.Align(patches, {local_from_base * guess, spread});
     // Along a corridor, people who walk with the robot would favour one guess or another.
     const bool seen = other.prior_share[0] + other.prior_share[4] < 0.8;
-    if (cost_of(other) + prior_cost >= least_cost || (prior_cost >= kFailureCost && !seen)) return;
+    if (cost_of(other) + prior_cost >= least_cost || (must_be_seen && !seen)) return;
     best = other;
     least_cost = cost_of(other) + prior_cost;
   };
 
   // Wheels that were overruled win a tie.
   const Pose& wheels = guesses.by_wheels;
-  consider(wheels, -1);
-  if (guesses.stalled) consider(guesses.coasted, kStalledFailureCost);
+  consider(wheels, -1, /*must_be_seen=*/false);
+  if (guesses.stalled) consider(guesses.coasted, kStalledFailureCost, /*must_be_seen=*/false);
   if (best.agreement < guesses.usual_agreement - kSuspectDrop) {
     // They stopped counting, spun in place, or have the sign of the drive or of the turn wrong.
     for (const Pose& guess :
          {guesses.coasted, Pose{}, Pose{-wheels.x_m, -wheels.y_m, wheels.yaw_rad},
           Pose{wheels.x_m, wheels.y_m, -wheels.yaw_rad}}) {
-      consider(guess, kFailureCost);
+      consider(guess, kFailureCost, /*must_be_seen=*/true);
+    }
+  }
+  // In a fast turn, odometry that is a little late is far off in heading.
+  for (int steps = 1; steps <= kMostHeadingSteps && guesses.piece_count > kFewestPiecesToTurn &&
+                      best.agreement < guesses.usual_agreement - kFailedDrop;
+       ++steps) {
+    for (const int signed_steps : {steps, -steps}) {
+      consider(guesses.expected.mean * Pose{.yaw_rad = signed_steps * kHeadingStepRad},
+               kFailureCost, /*must_be_seen=*/false);
     }
   }
 

@@ -26,9 +26,10 @@ struct StepGuesses {
   // One of these two is the expected step.
   Pose by_wheels;
   Pose coasted;
-  // See WheelCheck and Continuity.
+  // See WheelCheck, Continuity and View::IndependentCount.
   bool stalled = false;
   double usual_agreement = 0;
+  double piece_count = 0;
 };
 
 // Aligns a view with the recent surfaces, from the expected step. Alignment is local, so if the

@@ -56,11 +56,12 @@ void WheelCheck::Notice(const Pose& by_wheels, double elapsed_s) {
   least_speed_m_s = std::max(least_speed_m_s, std::min(step_m / elapsed_s, kFastestMS));
 }
 
-void WheelCheck::Compare(const Pose& by_wheels, const Pose& settled, double elapsed_s, bool seen) {
-  if (seen &&
-      Length(settled.position()) < 0.3 * Length(Coasted({}, elapsed_s).position()) + 0.005) {
-    stalled = false;
-  }
+void WheelCheck::Compare(const Pose& by_wheels, const Pose& settled, double elapsed_s,
+                         double seen) {
+  const bool stood =
+      Length(settled.position()) < 0.3 * Length(Coasted({}, elapsed_s).position()) + 0.005;
+  seen_standing = stalled && stood ? seen_standing + seen : 0;
+  if (seen_standing > 0.5) stalled = false;
   if (elapsed_s > kSlipMemoryS) return;
   const double kept = std::exp(-std::max(elapsed_s, 0.01) / kSlipMemoryS);
   const double limit_m = SlipLimitM(*this);
@@ -78,7 +79,7 @@ void WheelCheck::Compare(const Pose& by_wheels, const Pose& settled, double elap
     top_speed_m_s = std::clamp(Length(settled_way) / settled_s, std::min(top_speed_m_s, kFastestMS),
                                kFastestMS);
   }
-  CompareDirections(by_wheels, settled, seen, *this);
+  CompareDirections(by_wheels, settled, seen > 0.5, *this);
 }
 
 Twist WheelCheck::Velocity() const {

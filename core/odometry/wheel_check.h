@@ -12,9 +12,9 @@ enum class WheelFault : uint8_t { kNone, kFrozen, kSlipping };
 struct WheelCheck {
   // Call it with each of the wheels' steps, before the lidars are asked.
   void Notice(const Pose& by_wheels, double elapsed_s);
-  // And then this, with the step that was settled on. `seen` is whether the lidars measured its
-  // length.
-  void Compare(const Pose& by_wheels, const Pose& settled, double elapsed_s, bool seen);
+  // And then this, with the step that was settled on. `seen` is how far its length rests on the
+  // lidars, from 0 to 1.
+  void Compare(const Pose& by_wheels, const Pose& settled, double elapsed_s, double seen);
 
   // Whether the robot may be driving at any speed, whatever the wheels say.
   bool in_doubt() const { return overruled || stalled; }
@@ -32,6 +32,8 @@ struct WheelCheck {
   bool overruled = false;
   // The wheels stopped faster than a robot can brake, and no lidar has confirmed that.
   bool stalled = false;
+  // The sum of `seen` over the steps since.
+  double seen_standing = 0;
   // The wheels' last speed, less what braking can have taken off since.
   double least_speed_m_s = 0;
   double top_speed_m_s = 0.3;

@@ -13,6 +13,8 @@ namespace {
 // Lengths go by the map's cells, or by a lidar's noise where the cells are finer than that.
 constexpr double kFinestUnitM = 0.04;
 constexpr double kPatchSigmaUnits = 0.7;
+// The returns on a typical patch.
+constexpr double kPatchWeight = 2;
 // How far a map's frame wanders from one view to the next, as mapping runs bend it.
 constexpr double kBendM = 0.04;
 constexpr double kBendRad = 0.01;
@@ -49,7 +51,7 @@ Alignment MapAligner::Align(const DistanceField& walls, const Patches& patches,
   };
   return Descend({.cost = cost,
                   .weight = std::reduce(patches.weights, patches.weights + patches.size),
-                  .patch_weight = 2,
+                  .patch_weight = kPatchWeight,
                   .sigma_m = kPatchSigmaUnits * UnitM(walls),
                   .reach_m = sigma_m > 2 * kBendM ? 2 * sigma_m : 0,
                   .slack = bend},

@@ -45,6 +45,20 @@ struct Placed {
   float x_m, y_m, normal_x, normal_y;
 };
 
+// The two faces of a thin wall must not be taken for one.
+bool FacesAway(const Placed& patch, const RecentSurfaces::Surfel& surfel) {
+  return patch.normal_x * surfel.normal_x + patch.normal_y * surfel.normal_y < -50;
+}
+
+RecentSurfaces::Surfel SurfelOf(const Placed& patch, uint16_t view) {
+  return {patch.x_m,
+          patch.y_m,
+          1,
+          view,
+          static_cast<int8_t>(100 * patch.normal_x),
+          static_cast<int8_t>(100 * patch.normal_y)};
+}
+
 class Placement {
  public:
   explicit Placement(const Pose& pose)
@@ -94,6 +108,7 @@ class RecentSurfaces::Matches {
       for (size_t k = 0; k < count_; ++k) {
         const Placed patch = place(patches_, indices_[k]);
         nearest_[k] = surfaces_.Nearest(patch.x_m, patch.y_m);
+        if (FacesAway(patch, surfaces_.surfels_[nearest_[k]])) nearest_[k] = 0;
       }
     }
     Sums sums;
@@ -220,7 +235,8 @@ size_t RecentSurfaces::Add(const Patches& patches, const Pose& local_from_base) 
   size_t familiar = 0;
   for (size_t i = 0; i < patches.size; ++i) {
     const Placed patch = place(patches, i);
-    const uint16_t nearest = Nearest(patch.x_m, patch.y_m);
+    uint16_t nearest = Nearest(patch.x_m, patch.y_m);
+    if (FacesAway(patch, surfels_[nearest])) nearest = 0;
     Surfel& surfel = surfels_[nearest];
     const float dx = patch.x_m - surfel.x_m;
     const float dy = patch.y_m - surfel.y_m;
@@ -229,6 +245,10 @@ size_t RecentSurfaces::Add(const Patches& patches, const Pose& local_from_base) 
 
     if (dx * dx + dy * dy < kCellM * kCellM / 2 && std::abs(miss_m) < kSameSurfaceM) {
       if (std::exchange(surfel.last_view, view) == view) continue;
+      if (surfel.normal_x == 0 && surfel.normal_y == 0) {
+        surfel.normal_x = SurfelOf(patch, view).normal_x;
+        surfel.normal_y = SurfelOf(patch, view).normal_y;
+      }
       surfel.sightings = std::min(surfel.sightings + 1, kMostSightings);
       const float x_m = surfel.x_m + miss_m * patch.normal_x / surfel.sightings;
       const float y_m = surfel.y_m + miss_m * patch.normal_y / surfel.sightings;
@@ -240,9 +260,9 @@ size_t RecentSurfaces::Add(const Patches& patches, const Pose& local_from_base) 
     uint16_t& slot = slots_[SlotAt(patch.x_m, patch.y_m)];
     if (slot == 0 && surfels().size() < kCapacity) {
       slot = surfels_.size();
-      surfels_.push_back({patch.x_m, patch.y_m, 1, view});
+      surfels_.push_back(SurfelOf(patch, view));
     } else if (slot != 0 && static_cast<uint16_t>(view - surfels_[slot].last_view) > 1) {
-      surfels_[slot] = {patch.x_m, patch.y_m, 1, view};
+      surfels_[slot] = SurfelOf(patch, view);
     }
   }
   return familiar;

@@ -26,6 +26,9 @@ class RecentSurfaces {
     // How many views have shown it, and the number of the last one, which wraps around.
     uint16_t sightings = 0;
     uint16_t last_view = 0;
+    // The side from which it was seen, in hundredths; zero if it is not flat.
+    int8_t normal_x = 0;
+    int8_t normal_y = 0;
   };
 
   RecentSurfaces() = default;

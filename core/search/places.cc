@@ -14,18 +14,28 @@ constexpr size_t kMaxChecked = 100;
 constexpr double kMaxMiss = 0.6;
 constexpr double kMissMargin = 0.2;
 
+// In a crowd, the best fit of all the end points is one that puts the people on walls.
+std::vector<Sample> WithoutPeople(std::span<const Sample> samples) {
+  constexpr float kLeastStanding = 0.3F;
+  constexpr size_t kFewestToSearchBy = 8;
+  std::vector<Sample> kept(samples.begin(), samples.end());
+  std::erase_if(kept, [](const Sample& sample) { return sample.standing < kLeastStanding; });
+  if (kept.size() < kFewestToSearchBy) kept.assign(samples.begin(), samples.end());
+  return kept;
+}
+
 }  // namespace
 
 std::vector<Place> FindPlaces(const DistanceField& walls, const SearchGrid& grid,
                               const PlaceQuery& query) {
   const View& view = query.view;
-  const std::vector<Pose> poses = FindPoses(grid, view.samples(),
+  const std::vector<Pose> poses = FindPoses(grid, WithoutPeople(view.samples()),
                                             {.region = query.region,
                                              .max_miss = kMaxMiss,
                                              .margin = kMissMargin,
                                              .budget = query.budget,
                                              .max_poses = kMaxChecked});
-  const Covariance rough = Covariance::FromSigmas(grid.layout().resolution_m, 0.03);
+  const Covariance rough = Covariance::FromSigmas(1.5 * grid.layout().resolution_m, 0.05);
   MapAligner aligner;
   std::vector<Place> checked;
   checked.reserve(poses.size());

@@ -18,11 +18,11 @@ constexpr double kAllChanged = 0.05;
 constexpr float kMissRatio = 0.08F;
 // The same for a standing thing in free space, as people put things down. That excuse fades beyond
 // about this range, where a beam that ends early has more likely met a wall.
-constexpr float kBlockedRatio = 0.85F;
+constexpr float kBlockedRatio = 0.8F;
 constexpr float kBlockedRangeM = 10;
 
 // How much commoner a hit is than in a look-alike, less 1, if nothing foretold it.
-constexpr float kMostSurprise = 1.25F;
+constexpr float kMostSurprise = 1.05F;
 // How far a straight wall may have strayed after each metre, as it ends or bends.
 constexpr float kStrayPerM = 0.06F;
 // A hit's likelihood falls by e for each so much of its miss squared.

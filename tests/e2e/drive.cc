@@ -16,13 +16,17 @@
 
 namespace fleetloc::test {
 
+std::string InitialPoseFlag(const Pose& pose) {
+  return absl::StrCat("--initial-pose=", pose.x_m, ",", pose.y_m, ",", pose.yaw_rad);
+}
+
 Drive::Drive(int scans, uint64_t seed) : map(folder / "office.yaml") {
   const sim::World world = sim::Office();
   content = sim::ToMap(sim::GridMapOf(world));
   Must(formats::WriteMap(content, map));
 
   const Pose start = sim::PoseOnTour(world, 0);
-  initial_pose = absl::StrCat("--initial-pose=", start.x_m, ",", start.y_m, ",", start.yaw_rad);
+  initial_pose = InitialPoseFlag(start);
   sim::Robot robot(world, {.lidars = {{.beams = 180}}}, start, seed);
   std::string tum;
   for (int i = 0; i < scans; ++i) {

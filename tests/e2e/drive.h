@@ -12,6 +12,8 @@
 
 namespace fleetloc::test {
 
+std::string InitialPoseFlag(const Pose& pose);
+
 // A simulated drive through the office, with the files that a user would bring.
 class Drive {
  public:

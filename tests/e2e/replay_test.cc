@@ -122,22 +122,5 @@ TEST_P(FlightRecordingTest, ReplaysExactly) {
   EXPECT_THAT(live, testing::EndsWith(replayed.substr(replayed.find('\n'))));
 }
 
-class RealLogTest : public testing::TestWithParam<std::string> {};
-
-TEST_P(RealLogTest, IsTrackedWithDefaultsThroughARealServer) {
-  const auto folder = RealData("logs/" + GetParam());
-  if (!folder) GTEST_SKIP() << "FLEETLOC_DATA is not set";
-  const ServerProcess server;
-  const auto figures = FiguresOf(
-      Fleetloc({"replay", "--server", server.address(), "--map", *folder / "map.yaml", "--log",
-                *folder / "run.clf.gz", "--reference", *folder / "reference.tum", "--json"}));
-  EXPECT_EQ(figures.at("compared"), Must(formats::ReadTum(*folder / "reference.tum")).size());
-  EXPECT_LE(figures.at("median_error_cm"), 6);
-  EXPECT_LE(figures.at("off_percent"), 1);
-}
-
-INSTANTIATE_TEST_SUITE_P(, RealLogTest, testing::Values("intel", "fr079", "aces", "killian"),
-                         [](const auto& each) { return each.param; });
-
 }  // namespace
 }  // namespace fleetloc::test

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "tests/localizer/trial.h"
 
 namespace fleetloc {
@@ -45,6 +47,22 @@ TEST(RobustnessTest, SuddenCrowdCausesNoJumpAndLowersOnlyTheFit) {
   }
 }
 
+TEST(RobustnessTest, AStricterBoundIsKeptOrTheStateSaysSo) {
+  const sim::World world{.building = FloorPlan{Rectangle({0.013, 0.021}, {40.017, 2.432})},
+                         .tour = {{2, 1.2}, {38, 1.2}}};
+  Trial::Setup setup;
+  setup.options.mutable_tracking()->set_bound_m(0.1);
+  Trial trial(world, MapOf(world), sim::PoseOnTour(world, 0), 1, setup);
+  std::map<State, int> counts;
+  trial.Tour(35, [&] {
+    ++counts[trial.state()];
+    ASSERT_TRUE(trial.state() == State::kOdometryOnly || trial.error_m() < 0.1);
+  });
+  // Neither end is in sight for 20 m.
+  EXPECT_GT(counts[State::kOdometryOnly], 100);
+  EXPECT_GT(counts[State::kTracking], 100);
+}
+
 TEST(RobustnessTest, BlindLidarMeansOdometryOnlyThenTracking) {
   const sim::World world = sim::Office();
   const MapPointer map = MapOf(world);
@@ -67,8 +85,20 @@ TEST(RobustnessTest, BlindLidarMeansOdometryOnlyThenTracking) {
   }
 }
 
+// Another floor of the same make: as wide a corridor, and as deep rooms, but all 1.4 times as long.
+sim::World OtherOffice() {
+  sim::World world = sim::Office();
+  const auto stretch = [](Point& point) { point.x_m *= 1.4; };
+  std::ranges::for_each(world.building->boundary, stretch);
+  std::ranges::for_each(world.tour, stretch);
+  for (Polygon& block : world.building->blocks) std::ranges::for_each(block, stretch);
+  for (Polygon& rack : world.racks) std::ranges::for_each(rack, stretch);
+  world.bounds = BoundingBox(world.building->boundary);
+  return world;
+}
+
 TEST(RobustnessTest, WrongMapIsNeverTracked) {
-  const sim::World worlds[] = {sim::Office(), sim::Warehouse()};
+  const sim::World worlds[] = {sim::Office(), OtherOffice()};
   for (int which = 0; which < 2; ++which) {
     const sim::World& world = worlds[which];
     const sim::World& other = worlds[1 - which];

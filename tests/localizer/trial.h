@@ -99,6 +99,12 @@ class Trial {
   Pose pose() const { return estimate().map_from_base.value_or(Pose{1e6, 1e6, 0}); }
   double error_m() const { return Distance(pose(), robot.pose()); }
   bool right() const { return Within(pose(), robot.pose(), 0.2, 0.1); }
+  bool tracked() const { return state() == State::kTracking && right(); }
+  // Whether the state's promise is broken.
+  bool misleads() const { return state() == State::kTracking && error_m() > 0.5; }
+  bool Has(Finding::Kind kind) const {
+    return std::ranges::count(estimate().findings, kind, &Finding::kind) > 0;
+  }
 
   bool TruthInEllipse() const {
     constexpr double kChiSquare95 = 5.991;

@@ -42,6 +42,25 @@ TEST_F(PersistenceTest, ARobotThatWasMovedIsNeverTrackedWhereItWas) {
   EXPECT_TRUE(robot_.IsTrackedBy(estimate));
 }
 
+TEST_F(PersistenceTest, WhatARobotHasLearnedOutlastsRestartsAndResets) {
+  first_.Drive(robot_, 300);
+  first_.Maintain();
+  const v1::Calibration learned = Must(first_.GetSession("r")).calibration();
+  EXPECT_NEAR(learned.wheel_scale().value(), sim::OdometryConfig().distance_scale, 0.01);
+  const auto kept = [&] { return Must(second_.GetSession("r")).calibration(); };
+  EXPECT_EQ(kept().SerializeAsString(), learned.SerializeAsString());
+  second_.Drive(robot_, 1);
+  EXPECT_EQ(kept().SerializeAsString(), learned.SerializeAsString());
+
+  v1::ResetRequest reset = robot_.ResetRequest();
+  reset.clear_seed();
+  Must(second_.Reset(reset));
+  EXPECT_EQ(kept().SerializeAsString(), learned.SerializeAsString());
+  reset.mutable_calibration();
+  Must(second_.Reset(reset));
+  EXPECT_EQ(kept().leg_count(), 0);
+}
+
 TEST_F(PersistenceTest, AStaleOwnerNeverOverwritesANewerOne) {
   first_.Drive(robot_, 1);
   second_.Drive(robot_, 9);
