@@ -7,12 +7,6 @@
 #include "core/geometry/covariance_matrix.h"
 
 namespace fleetloc {
-namespace {
-
-// A place is as large as the basin from which alignment finds it.
-constexpr Covariance kPlace = Covariance::FromSigmas(0.12, 0.04);
-
-}  // namespace
 
 double Hypothesis::RecentEvidence() const {
   if (!other_lidar_evidence) return evidence;

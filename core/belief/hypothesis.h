@@ -33,6 +33,9 @@ struct Hypothesis {
   std::optional<Cloud> cloud;
 };
 
+// A place is as large as the basin from which alignment finds it.
+inline constexpr Covariance kPlace = Covariance::FromSigmas(0.12, 0.04);
+
 // A belief no wider than this is sharp: alignment alone finds the pose from it.
 inline constexpr double kSharpSigmaM = 0.15;
 inline constexpr double kSharpSigmaRad = 0.05;

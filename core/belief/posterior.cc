@@ -15,6 +15,8 @@ constexpr double kAreaPerLookAlikeM2 = 125;
 constexpr double kOddsOfWrongMap = 1;
 // The most that foretelling a view is worth, as a log-likelihood ratio.
 constexpr double kMostForesight = 4;
+// See FavourNarrowed.
+constexpr double kLeadRecounts = 2;
 // Look-alikes seldom go on for long: their odds fall by e with each so many metres.
 constexpr double kLookAlikeLengthM = 2;
 
@@ -22,6 +24,8 @@ constexpr double kLookAlikeLengthM = 2;
 constexpr double kSlipSigmaM = 0.6;
 constexpr double kSlipSigmaRad = 0.3;
 constexpr double kLogOddsOfSlip = -1;
+// The share of a view that must end behind walls for that.
+constexpr double kOverlongShare = 0.1;
 
 // A search is due once a place that is not followed has this probability.
 constexpr double kWorthSearching = 0.01;
@@ -135,8 +139,10 @@ Posterior AllowForKidnap(Posterior posterior, double probability) {
 Posterior AllowForSlip(Posterior posterior) {
   if (posterior.empty()) return posterior;
   Hypothesis slipped = posterior.leader();
-  if (slipped.evidence >= kEvidenceOfUnfound || SigmaOf(slipped) >= kSlipSigmaM / 2)
-    return posterior;
+  // People only shorten beams. At a wrong pose, others seem too long.
+  const bool contradicted = slipped.evidence < kEvidenceOfUnfound &&
+                            slipped.fit.through_wall + slipped.fit.unmapped > kOverlongShare;
+  if (!contradicted || SigmaOf(slipped) >= kSlipSigmaM / 2) return posterior;
   Covariance& covariance = slipped.map_from_base.covariance;
   covariance = covariance + Covariance::FromSigmas(kSlipSigmaM, kSlipSigmaRad);
   slipped.log_prior += kLogOddsOfSlip;
@@ -154,7 +160,7 @@ Posterior FavourNarrowed(Posterior posterior) {
         continue;
       lead = std::max(lead, inside.evidence - wide.evidence);
     }
-    wide.evidence = std::max(wide.evidence - lead, kEvidenceOfUnfound);
+    wide.evidence = std::max(wide.evidence - kLeadRecounts * lead, kEvidenceOfUnfound);
   }
   return posterior;
 }
@@ -264,6 +270,15 @@ std::vector<double> Probabilities(const Posterior& posterior) {
 }
 
 double ProbabilityOfElsewhere(const Posterior& posterior) { return std::exp(-LogTotal(posterior)); }
+
+double ProbabilityInside(const Posterior& posterior, const GaussianPose& belief) {
+  const double total = LogTotal(posterior);
+  double inside = 0;
+  for (const Hypothesis& each : posterior.hypotheses) {
+    if (Covers(belief, each.map_from_base.mean)) inside += std::exp(each.log_odds() - total);
+  }
+  return inside;
+}
 
 double ProbabilityNearLeader(const Posterior& posterior, double radius_m) {
   const Hypothesis& leader = posterior.leader();

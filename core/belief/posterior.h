@@ -59,7 +59,7 @@ Posterior AllowForSlip(Posterior posterior);
 Posterior CreditForesight(Posterior posterior);
 
 // Evidence is measured against the best look-alike of a whole building. The rest of one wide belief
-// holds far fewer, so a sharp hypothesis inside it gets its lead over it counted twice.
+// holds far fewer, so a sharp hypothesis inside it gets its lead over it counted three times.
 Posterior FavourNarrowed(Posterior posterior);
 
 // What a child of `parent` at `narrowed` keeps of its prior: the share that lies there, and credit
@@ -83,6 +83,9 @@ Posterior Admit(Posterior posterior, std::vector<Hypothesis> found, size_t max_c
 // The probability of each hypothesis, in order. With that of elsewhere they sum to 1.
 std::vector<double> Probabilities(const Posterior& posterior);
 double ProbabilityOfElsewhere(const Posterior& posterior);
+
+// Of the hypotheses that `belief` covers.
+double ProbabilityInside(const Posterior& posterior, const GaussianPose& belief);
 
 // The probability that the robot is within `radius_m` of the leader's pose, given that the leader's
 // own ellipse is. The posterior must not be empty.

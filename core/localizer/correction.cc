@@ -18,6 +18,8 @@ constexpr double kTrustedHitShare = 0.15;
 // For each place that a wide belief spreads over.
 constexpr double kParticlesPerPlace = 100;
 constexpr size_t kMostPeaks = 6;
+// More than two views of one bare wall differ by.
+constexpr double kClearEvidence = 3;
 
 bool IsSharp(const Covariance& covariance) {
   return LargestSigma(covariance) <= kSharpSigmaM &&
@@ -48,10 +50,18 @@ Alignment Align(const GaussianPose& prior, const Pose& start, const CorrectionIn
 // A parked robot keeps its pose and covariance, unless the scan shows that it was pushed.
 void Adopt(const Alignment& aligned, const CorrectionInput& input, Hypothesis& hypothesis) {
   GaussianPose& pose = hypothesis.map_from_base;
-  const Covariance predicted = pose.covariance;
+  const GaussianPose predicted = pose;
   if (!input.parked || IsPushed(pose.mean, aligned.pose.mean)) pose = aligned.pose;
   Score(hypothesis, input);
-  if (hypothesis.fit.hit < kTrustedHitShare) pose.covariance = predicted;
+  if (hypothesis.fit.hit < kTrustedHitShare) pose.covariance = predicted.covariance;
+
+  // Alignment cannot see that beams pass through walls, so a long move needs the evidence too.
+  if (Distance(pose.mean, predicted.mean) < kSharpSigmaM) return;
+  if (const Fit unmoved = FitAt(predicted, input); unmoved.evidence > hypothesis.evidence) {
+    pose = predicted;
+    hypothesis.fit = unmoved;
+    hypothesis.evidence = unmoved.evidence;
+  }
 }
 
 Hypothesis ChildAt(const GaussianPose& pose, const Hypothesis& parent,
@@ -61,6 +71,19 @@ Hypothesis ChildAt(const GaussianPose& pose, const Hypothesis& parent,
                    .other_lidar_evidence = parent.other_lidar_evidence};
   Score(child, input);
   return child;
+}
+
+// Door frames and gaps are too few points to hold an alignment, which then slides along the walls.
+// The evidence sees them, so it may vouch for a child that is held at `start`.
+Hypothesis ChildHeldAt(const Pose& start, const Hypothesis& parent, const CorrectionInput& input) {
+  return ChildAt(Align({start, kPlace}, start, input).pose, parent, input);
+}
+
+Hypothesis ChildNear(const Pose& start, const Hypothesis& parent, const CorrectionInput& input) {
+  Hypothesis child = ChildAt(Align(parent.map_from_base, start, input).pose, parent, input);
+  if (IsSamePlace(child.map_from_base.mean, start)) return child;
+  Hypothesis held = ChildHeldAt(start, parent, input);
+  return held.evidence > child.evidence + kClearEvidence ? held : child;
 }
 
 // What the view says for the parent's other places. Along a corridor that is as much as for the
@@ -149,15 +172,20 @@ class Corrector {
     const Pose& nearest = from_mean.pose.mean;
     for (const Pose& peak : peaks) {
       if (IsSamePlace(peak, nearest)) continue;
-      const GaussianPose found = Align(prior, peak, input_).pose;
-      if (!IsSamePlace(found.mean, nearest)) children.push_back(ChildAt(found, parent, input_));
+      Hypothesis child = ChildNear(peak, parent, input_);
+      if (!IsSamePlace(child.map_from_base.mean, nearest)) children.push_back(std::move(child));
     }
     const bool stays_wide = LargestSigma(from_mean.pose.covariance) >
                             std::min(0.5, 0.6 * LargestSigma(prior.covariance));
-    if (stays_wide && DistanceSq(prior, nearest) < 4) return Adopt(from_mean, input_, parent);
-    children.push_back(ChildAt(from_mean.pose, parent, input_));
-    parent.fit = children.back().fit;
-    parent.evidence = EvidenceBeside(from_mean.pose, prior.covariance, input_);
+    const double beside = EvidenceBeside(from_mean.pose, prior.covariance, input_);
+    Hypothesis child = ChildAt(from_mean.pose, parent, input_);
+    if (stays_wide && DistanceSq(prior, nearest) < 4) {
+      if (child.evidence < beside + kClearEvidence) return Adopt(from_mean, input_, parent);
+      child = ChildHeldAt(nearest, parent, input_);
+    }
+    parent.fit = child.fit;
+    parent.evidence = beside;
+    children.push_back(std::move(child));
   }
 
   void CorrectCloud(Hypothesis& hypothesis) {
@@ -217,8 +245,7 @@ Posterior AdmitPlaces(Posterior posterior, std::span<const Place> places,
     if (all[i].cloud || LargestSigma(wide.covariance) < 0.5) continue;
     for (const Place& place : places) {
       const Pose& start = place.map_from_base.mean;
-      if (Covers(wide, start))
-        all.push_back(ChildAt(Align(wide, start, input).pose, all[i], input));
+      if (Covers(wide, start)) all.push_back(ChildNear(start, all[i], input));
     }
   }
   std::vector<Hypothesis> found;

@@ -237,9 +237,7 @@ bool Engine::SearchIsDue(const Sensed& sensed) {
 
 void Engine::Report() {
   const Posterior& posterior = state_.posterior;
-  if (state_.given && state_.checked && !posterior.empty() &&
-      (ProbabilityOfElsewhere(posterior) > 0.5 ||
-       !Covers(*state_.given, posterior.leader().map_from_base.mean))) {
+  if (state_.given && state_.checked && ProbabilityInside(posterior, *state_.given) < 0.5) {
     state_.health.findings.Raise(Finding::Kind::kGivenPoseContradicted);
   }
   state_.estimate = EstimateOf(state_, state_.estimate.diagnostics, map_, options_);

@@ -17,7 +17,7 @@ struct Sequel {
 struct Continuity {
   // A pose that someone gave, or one from before a restart, is like one that nobody has watched for
   // this long.
-  static constexpr double kHearsayS = 7;
+  static constexpr double kHearsayS = 3;
 
   // The logarithm of the sequel's likelihood if the robot was carried, over that if it was not.
   // Learns from it what is usual.

@@ -13,6 +13,8 @@ constexpr double kDisagreementCost = 2.5;
 constexpr double kMostCountedPatches = 40;
 // The drop in agreement that makes the wheels suspect.
 constexpr double kSuspectDrop = 0.03;
+// The share of that drop which their failure must make good.
+constexpr double kExplainedShare = 0.5;
 // After a drop of this much, a view with so many pieces is tried at other headings too.
 constexpr double kFewestPiecesToTurn = 8;
 constexpr double kFailedDrop = 0.15;
@@ -43,7 +45,10 @@ Step MatchStep(const RecentSurfaces& surfaces, const Pose& local_from_base, cons
     tried.push_back(guess);
     const Alignment other = surfaces.Align(patches, {local_from_base * guess, spread});
     // Along a corridor, people who walk with the robot would favour one guess or another.
-    const bool seen = other.prior_share[0] + other.prior_share[4] < 0.8;
+    // So a failure must also explain most of the drop.
+    const bool seen =
+        other.prior_share[0] + other.prior_share[4] < 0.8 &&
+        other.agreement > std::lerp(best.agreement, guesses.usual_agreement, kExplainedShare);
     if (cost_of(other) + prior_cost >= least_cost || (must_be_seen && !seen)) return;
     best = other;
     least_cost = cost_of(other) + prior_cost;

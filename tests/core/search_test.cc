@@ -26,10 +26,12 @@ struct Scene {
     view.Assign(beams, {{{ranges_m.size()}}}, {.max_samples = kMaxSearchPoints});
   }
 
-  // The places that have the evidence on their side.
+  // The places that are at least a tenth as likely as the best. The map may be stale, so the others
+  // stay possible.
   std::vector<Place> Search(const std::optional<Region>& region = {}) const {
     std::vector<Place> places = FindPlaces(walls, grid, {view, region, /*budget=*/20000});
-    std::erase_if(places, [](const Place& place) { return place.fit.evidence <= 0; });
+    const double least = places.empty() ? 0 : std::max(0.0, places[0].fit.evidence - std::log(10));
+    std::erase_if(places, [&](const Place& place) { return place.fit.evidence <= least; });
     return places;
   }
 

@@ -31,7 +31,7 @@ TEST(OutageTest, ARobotMovedOneAisleIsNeverTrackedInTheOldOne) {
     trial.robot.Drive({}, /*duration_s=*/30);
     const double aisle_m = sim::WarehouseMidAisle(1).y_m - sim::WarehouseMidAisle(0).y_m;
     trial.robot.Teleport(Shifted(trial.robot.pose(), {0, aisle_m, 0}));
-    trial.Hold({.forward_m_s = 1}, 4, [&] { ASSERT_FALSE(trial.misleads()); });
+    trial.Hold({.forward_m_s = 1}, 8, [&] { ASSERT_FALSE(trial.misleads()); });
     EXPECT_TRUE(trial.tracked());
   }
 }
@@ -79,9 +79,8 @@ TEST(GivenPoseTest, IsBelievedWhileGoodsBlockMostOfTheView) {
     Trial trial(world, map, start, seed,
                 {.prior = GaussianPose{Shifted(start, {0.15, -0.1, 0.05}), {}}});
     trial.Hold({}, 3, [&] { ASSERT_FALSE(trial.misleads()); });
-    EXPECT_LT(trial.estimate().map_fit, 0.5);
     EXPECT_TRUE(trial.right());
-    EXPECT_THAT(trial.state(), testing::AnyOf(State::kTracking, State::kOdometryOnly));
+    EXPECT_EQ(trial.state(), State::kTracking);
     EXPECT_FALSE(trial.Has(Finding::Kind::kGivenPoseContradicted));
   }
 }

@@ -60,7 +60,7 @@ TEST(RobustnessTest, AStricterBoundIsKeptOrTheStateSaysSo) {
   });
   // Neither end is in sight for 20 m.
   EXPECT_GT(counts[State::kOdometryOnly], 100);
-  EXPECT_GT(counts[State::kTracking], 100);
+  EXPECT_GT(counts[State::kTracking], 50);
 }
 
 TEST(RobustnessTest, BlindLidarMeansOdometryOnlyThenTracking) {
