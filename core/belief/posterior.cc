@@ -10,7 +10,7 @@ namespace fleetloc {
 namespace {
 
 // A floor has about one look-alike of a view for each so much free space.
-constexpr double kAreaPerLookAlikeM2 = 125;
+constexpr double kAreaPerLookAlikeM2 = 50;
 // Before any scan, the odds that the robot is off the map or in a part that has changed.
 constexpr double kOddsOfWrongMap = 1;
 // The most that foretelling a view is worth, as a log-likelihood ratio.
@@ -39,9 +39,9 @@ constexpr double kLogMostCoveredPlaces = 6;
 constexpr double kSlipReachM = 2;
 constexpr double kLogOddsToCorrect = 1.5;
 constexpr double kLogOddsToUnseat = 7;
-// It also moves to one that has this probability, or the second before the robot has had a pose.
+// It also moves to one that has this probability.
 constexpr double kSureEnoughToJump = 0.99;
-constexpr double kLikely = 0.95;
+constexpr double kLogOddsToBeCredible = 3;
 // A rival is dropped once it is this far behind, with the last view and without it.
 constexpr double kHopelessLogOdds = 12;
 
@@ -94,9 +94,8 @@ size_t NextLeader(const Posterior& posterior) {
       return i;
     }
     const double probability = std::exp(rival.log_odds() - LogTotal(posterior));
-    if (!posterior.found_before) return probability > kLikely || lead > kLogOddsToUnseat ? i : 0;
     // A robot that was tracked is not moved to a place that is hardly likelier than elsewhere.
-    const bool credible = rival.log_odds() > std::log(kLikely / (1 - kLikely));
+    const bool credible = !posterior.found_before || rival.log_odds() > kLogOddsToBeCredible;
     return probability > kSureEnoughToJump || (credible && lead > kLogOddsToUnseat) ? i : 0;
   }
   return 0;

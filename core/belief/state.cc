@@ -11,7 +11,7 @@ namespace {
 // A place becomes sure at the first log-odds. It stays so down to the second, because the views
 // that made it sure still count while people block the present one.
 constexpr double kLogOddsToBeSure = 5.3;
-constexpr double kLogOddsToStaySure = 3.5;
+constexpr double kLogOddsToStaySure = 4.2;
 // An ellipse of so many standard deviations holds 99 %.
 constexpr double kBoundSigmas = 3.03;
 

@@ -180,7 +180,9 @@ class Corrector {
     const double beside = EvidenceBeside(from_mean.pose, prior.covariance, input_);
     Hypothesis child = ChildAt(from_mean.pose, parent, input_);
     if (stays_wide && DistanceSq(prior, nearest) < 4) {
-      if (child.evidence < beside + kClearEvidence) return Adopt(from_mean, input_, parent);
+      // Without particles, nothing has looked for places that fit as well.
+      if (peaks.empty() || child.evidence < beside + kClearEvidence)
+        return Adopt(from_mean, input_, parent);
       child = ChildHeldAt(nearest, parent, input_);
     }
     parent.fit = child.fit;

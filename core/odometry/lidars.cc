@@ -11,14 +11,12 @@ namespace {
 // repeat one now and then, so it takes more to call the lidar frozen.
 constexpr double kStaleExtent = 0.01;
 constexpr double kFrozenExtent = 0.2;
-// Fewer show only spots, and can read the same by chance.
-constexpr uint32_t kFewestReturnsOfSurfaces = 32;
 
 // Stamps jitter too much for a velocity over less time.
 constexpr double kShortestVelocityBaseS = 0.09;
 constexpr double kLongestVelocityBaseS = 1;
 
-// Zero for a scan with too few returns to tell.
+// Zero for a scan with so few returns that they can read the same by chance.
 uint32_t Checksum(const Scan& scan) {
   const float max_m = scan.range_max_m > 0 ? scan.range_max_m : 1e30F;
   uint32_t sum = 0;
@@ -28,7 +26,7 @@ uint32_t Checksum(const Scan& scan) {
     sum += std::bit_cast<uint32_t>(range_m) & -returned;
     returns += returned;
   }
-  return returns < kFewestReturnsOfSurfaces ? 0 : sum;
+  return returns < kFewestBeamsOfSurfaces ? 0 : sum;
 }
 
 size_t IndexOf(const Mount& mount, std::vector<Lidars::Lidar>& all, Calibration& calibration) {
@@ -98,7 +96,7 @@ void Lidars::Screen(std::span<const Scan> scans, const Movement& wheels, Calibra
 
 bool Lidars::ShowSurfaces() const {
   return std::ranges::any_of(
-      all, [](const Lidar& lidar) { return lidar.beam_count >= kFewestReturnsOfSurfaces; });
+      all, [](const Lidar& lidar) { return lidar.beam_count >= kFewestBeamsOfSurfaces; });
 }
 
 Twist Lidars::VelocityOver(double delay_s) const {

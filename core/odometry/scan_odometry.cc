@@ -20,7 +20,7 @@ constexpr double kNoiseMargin = 2;
 constexpr double kSpeedMargin = 1.3;
 // Wheels that have stalled may well be right. The ellipse then only just holds a robot that drives
 // on.
-constexpr double kStallMargin = 0.5;
+constexpr double kStallMargin = 0.65;
 // Wheels and lidars that differ by more than this in one step may each be the one that is wrong.
 constexpr double kDisputedM = 0.1;
 // How matching scans drifts, as standard deviations after a metre or a radian.

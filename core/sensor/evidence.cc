@@ -28,11 +28,16 @@ constexpr float kStrayPerM = 0.06F;
 // A hit's likelihood falls by e for each so much of its miss squared.
 constexpr float kMissSqScale = 0.25F;
 
+// A spot has no neighbours to average its noise away, and seldom falls on a small thing.
+constexpr float kMissSqScaleOfSpot = 1;
+constexpr float kBlockedRatioOfSpot = 0.4F;
+
 float RatioOfMiss(const Sample& sample, BeamClass beam_class) {
   if (beam_class == BeamClass::kUnmapped) return 1;
   if (beam_class != BeamClass::kBlocked) return kMissRatio;
   const float far_sq = std::pow(sample.beam.range_m / kBlockedRangeM, 2.0F);
-  const float near = 1 - sample.standing * (1 - kBlockedRatio);
+  const float near =
+      1 - sample.standing * (1 - (sample.spot ? kBlockedRatioOfSpot : kBlockedRatio));
   return kMissRatio + (near - kMissRatio) / (1 + far_sq * far_sq);
 }
 
@@ -48,7 +53,8 @@ Evidence::Evidence() : holds_(1 - kChangedShare) {}
 void Evidence::Add(const Sample& sample, const SampleFit& fit) {
   holds_ += sample.gap_m / (sample.gap_m + kStretchM) * (1 - kChangedShare - holds_);
 
-  float match = fit.miss_sq == 0 ? 1 : std::exp(-std::min(fit.miss_sq, 4.0F) / kMissSqScale);
+  const float scale = sample.spot ? kMissSqScaleOfSpot : kMissSqScale;
+  float match = fit.miss_sq == 0 ? 1 : std::exp(-std::min(fit.miss_sq, 4.0F) / scale);
   // It passed through one obstacle and ended on another, so the first has likely been moved.
   constexpr float kPassedToWall = 0.8F;
   if (fit.beam_class == BeamClass::kThroughWall) match *= kPassedToWall;

@@ -96,7 +96,9 @@ void View::Assign(const BeamSet& beams, std::span<const Part> parts, const Setti
     FindFlats(first, part_ends_[i]);
     Place(first, part_ends_[i], parts[i].base_from_taken, settings);
   }
-  DrawSamples(settings.max_samples);
+  DrawSamples(settings.max_samples, std::ranges::all_of(parts, [](const Part& part) {
+                return part.beam_count < kFewestBeamsOfSurfaces;
+              }));
 }
 
 void View::MergeReturns(const BeamSet& beams, size_t first, size_t end) {
@@ -175,7 +177,7 @@ void View::Place(size_t first, size_t end, const Pose& base_from_taken, const Se
   }
 }
 
-void View::DrawSamples(size_t max_count) {
+void View::DrawSamples(size_t max_count, bool spots) {
   // Enough for both sides of a corridor behind a few things that interrupt them.
   constexpr size_t kRememberedWalls = 4;
   Line walls[kRememberedWalls];
@@ -193,7 +195,7 @@ void View::DrawSamples(size_t max_count) {
     for (const Line& wall : walls) {
       irregularity_m = std::min(irregularity_m, std::abs(wall.Offset(x_m_[i], y_m_[i])));
     }
-    samples_[k] = {beam, gap_m, std::max(0.0F, irregularity_m - kFlatM), standing_[i]};
+    samples_[k] = {beam, gap_m, std::max(0.0F, irregularity_m - kFlatM), standing_[i], spots};
 
     if (normal_x_[i] == 0 && normal_y_[i] == 0) continue;
     if (walls[last_wall].normal_x != normal_x_[i] || walls[last_wall].normal_y != normal_y_[i]) {

@@ -9,6 +9,9 @@
 
 namespace fleetloc {
 
+// A scan with fewer beams shows only spots, as a ring of rangefinders does.
+inline constexpr size_t kFewestBeamsOfSurfaces = 32;
+
 // Patches of surface in the base frame, as parallel arrays that are padded with zero weights.
 struct Patches {
   // Without the padding.
@@ -30,6 +33,8 @@ struct Sample {
   float irregularity_m = 0;
   // See View::standing.
   float standing = 1;
+  // Whether its scan shows only spots.
+  bool spot = false;
 };
 
 // What the lidars see in one update: their returns, merged into patches of surface of about one
@@ -76,7 +81,7 @@ class View {
   void MergeReturns(const BeamSet& beams, size_t first, size_t end);
   void FindFlats(size_t first, size_t end);
   void Place(size_t first, size_t end, const Pose& base_from_taken, const Settings& settings);
-  void DrawSamples(size_t max_count);
+  void DrawSamples(size_t max_count, bool spots);
 
   // To each patch.
   std::vector<Beam> beams_;
