@@ -11,8 +11,9 @@ namespace {
 // one in 100,000 between two scans, and one in a hundred after three seconds.
 constexpr double kCarriedWithinS = 30;
 constexpr double kMostKidnapProbability = 0.5;
-// The share of a view that agrees with another place's by chance.
-constexpr double kChanceAgreement = 0.25;
+// Of what usually agrees, the share that agrees with another place's view by chance, as corridors
+// do.
+constexpr double kChanceShare = 0.35;
 // One doorway or passer-by changes many pieces at once, so fewer count for a break than against
 // one.
 constexpr double kMostPiecesForBreak = 20;
@@ -30,13 +31,14 @@ double Divergence(double share, double expected) {
 
 double Continuity::Weigh(const Sequel& sequel) {
   const double count = std::min(sequel.count, std::exchange(last_count, sequel.count));
-  const double usual = std::clamp(usual_agreement, kChanceAgreement + 0.1, 0.9);
+  const double usual = std::clamp(usual_agreement, 0.35, 0.9);
+  const double chance = kChanceShare * usual;
   // The last five views or so, of which a break counts as a slight drop.
   usual_agreement += 0.2 * std::max(sequel.agreement - usual_agreement, -0.2);
   return std::min(count, kMostPiecesForBreak) *
              Divergence(std::min(sequel.agreement, usual), usual) -
          std::min(count, kMostPiecesAgainstBreak) *
-             Divergence(std::max(sequel.agreement, kChanceAgreement), kChanceAgreement) +
+             Divergence(std::max(sequel.agreement, chance), chance) +
          std::max(0.0, sequel.slip_cost - kUsualSlipCost);
 }
 

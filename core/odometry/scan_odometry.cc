@@ -43,7 +43,7 @@ constexpr double kChangedAgreement = 0.12;
 constexpr double kRenewingExtent = 1.5;
 constexpr double kNoveltyPerM = 0.03;
 // A ring of rangefinders sees only spots, and other ones after less motion.
-constexpr double kRenewingExtentOfSpots = 0.3;
+constexpr double kRenewingExtentOfSpots = 0.4;
 
 // Parked odometry jitters by less than this in an update. Odometry lags the scans, so the robot may
 // still be moving for the first few.

@@ -29,8 +29,8 @@ constexpr float kStrayPerM = 0.06F;
 constexpr float kMissSqScale = 0.25F;
 
 // A spot has no neighbours to average its noise away, and seldom falls on a small thing.
-constexpr float kMissSqScaleOfSpot = 1;
-constexpr float kBlockedRatioOfSpot = 0.4F;
+constexpr float kMissSqScaleOfSpot = 0.5F;
+constexpr float kBlockedRatioOfSpot = 0.2F;
 
 float RatioOfMiss(const Sample& sample, BeamClass beam_class) {
   if (beam_class == BeamClass::kUnmapped) return 1;

@@ -94,8 +94,8 @@ TEST_P(RealLogTest, IsHeldInACrowd) {
 }
 
 TEST_P(RealLogTest, IsFoundAfterAKidnap) {
-  std::vector<v1::RecordedRequest> scans = FirstScans(kScansOfStretch);
-  // The middle third is cut out, with no sign of that in the odometry or the stamps.
+  std::vector<v1::RecordedRequest> scans = FirstScans(kScansOfStretch * 4 / 3);
+  // A part is cut out, with no sign of that in the odometry or the stamps.
   const auto cut = scans.begin() + kScansOfStretch / 3;
   const auto resumed = cut + kScansOfStretch / 3;
   const v1::UpdateRequest left = cut->update();
@@ -108,30 +108,30 @@ TEST_P(RealLogTest, IsFoundAfterAKidnap) {
     update.set_stamp_s(update.stamp_s() - skipped_s);
   }
   scans.erase(cut, resumed);
-  std::erase_if(reference_, [&](const formats::StampedPose& pose) {
-    return pose.stamp_s > left.stamp_s() - 0.01 && pose.stamp_s < arrived.stamp_s() - 0.01;
-  });
-  for (formats::StampedPose& pose : reference_) {
-    if (pose.stamp_s > left.stamp_s()) pose.stamp_s -= skipped_s;
-  }
+  // Only the start and the last third count.
+  const double judged_from_s = scans[scans.size() * 2 / 3].update().stamp_s() + skipped_s;
+  reference_.erase(
+      reference_.begin() + 1,
+      std::ranges::lower_bound(reference_, judged_from_s, {}, &formats::StampedPose::stamp_s));
+  for (formats::StampedPose& pose : std::span(reference_).subspan(1)) pose.stamp_s -= skipped_s;
 
   const auto figures = Replay(scans);
   EXPECT_GE(figures.at("jumps"), 1);
-  EXPECT_LE(figures.at("off_percent"), 3);
-  EXPECT_LE(figures.at("wrong_while_tracking_percent"), 0.5);
+  EXPECT_GE(figures.at("compared"), 10);
+  EXPECT_EQ(figures.at("off_percent"), 0);
+  EXPECT_GE(figures.at("tracking_percent"), 85);
 }
 
 TEST_P(RealLogTest, IsHeldOnAStaleMap) {
-  // In every third square of 6 m, the map shows the floor half a metre from where it is.
+  // In every fourth square of 5 m, the map lacks the walls and shows a pallet that is not there.
   v1::Map map = Must(formats::ReadMap(map_)).map;
   v1::OccupancyGrid& grid = *map.mutable_grid();
-  const std::string fresh = grid.cells();
-  const size_t side = 6 / grid.resolution_m();
-  const size_t moved = 0.4 / grid.resolution_m() * (grid.width() + 1);
-  for (size_t cell = 0; cell + moved < fresh.size(); ++cell) {
-    if ((cell % grid.width() / side + cell / grid.width() / side) % 3 == 0) {
-      (*grid.mutable_cells())[cell] = fresh[cell + moved];
-    }
+  std::string& cells = *grid.mutable_cells();
+  const size_t side = 5 / grid.resolution_m();
+  for (size_t cell = 0; cell < cells.size(); ++cell) {
+    const size_t x = cell % grid.width() % (2 * side);
+    const size_t y = cell / grid.width() % (2 * side);
+    if (x < side && y < side) cells[cell] = std::max(x, y) < side / 5 ? 100 : 0;
   }
   map_ = scratch_ / "stale.yaml";
   Must(formats::WriteMap(map, map_));
