@@ -39,6 +39,8 @@ constexpr double kLogMostCoveredPlaces = 6;
 constexpr double kSlipReachM = 2;
 constexpr double kLogOddsToCorrect = 1.5;
 constexpr double kLogOddsToUnseat = 7;
+// The rival must fit the last view this well in its own right.
+constexpr double kLeastEvidenceToLead = 1;
 // It also moves to one that has this probability.
 constexpr double kSureEnoughToJump = 0.99;
 constexpr double kLogOddsToBeCredible = 3;
@@ -82,6 +84,8 @@ size_t NextLeader(const Posterior& posterior) {
   const Hypothesis& leader = posterior.leader();
   for (size_t i = 1; i < posterior.hypotheses.size(); ++i) {
     const Hypothesis& rival = posterior.hypotheses[i];
+    // Where the floor has changed, some place always fits less badly than the right one.
+    if (posterior.found_before && rival.evidence < kLeastEvidenceToLead) continue;
     const double lead = rival.log_odds() - leader.log_odds();
     if (!IsJump(leader.map_from_base.mean, rival.map_from_base.mean)) return lead > 0 ? i : 0;
     // The middle of a vague belief is no better a guess than a place inside it.

@@ -1,6 +1,7 @@
 #include "core/localizer/correction.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -20,6 +21,9 @@ constexpr double kParticlesPerPlace = 100;
 constexpr size_t kMostPeaks = 6;
 // More than two views of one bare wall differ by.
 constexpr double kClearEvidence = 3;
+// A belief this long is not held by the walls in view, and is tried this far either way.
+constexpr double kUnheldSigmaM = 0.04;
+constexpr double kBesideM = 0.25;
 
 bool IsSharp(const Covariance& covariance) {
   return LargestSigma(covariance) <= kSharpSigmaM &&
@@ -86,17 +90,34 @@ Hypothesis ChildNear(const Pose& start, const Hypothesis& parent, const Correcti
   return held.evidence > child.evidence + kClearEvidence ? held : child;
 }
 
+// The two poses so far either way along the direction in which `spread` is widest.
+std::array<Pose, 2> Beside(const Pose& pose, const Covariance& spread, double distance_m) {
+  const Point step = Pose{.yaw_rad = LeastCertainDirection(spread)} * Point{distance_m, 0};
+  return {Shifted(pose, {step.x_m, step.y_m, 0}), Shifted(pose, {-step.x_m, -step.y_m, 0})};
+}
+
 // What the view says for the parent's other places. Along a corridor that is as much as for the
 // child, which then has nothing to its name.
 double EvidenceBeside(const GaussianPose& child, const Covariance& parent,
                       const CorrectionInput& input) {
-  const Point step = Pose{.yaw_rad = LeastCertainDirection(parent)} * Point{0.5, 0};
   double evidence = 0;
-  for (const double sign : {-1, 1}) {
-    const Pose beside = Shifted(child.mean, {sign * step.x_m, sign * step.y_m, 0});
+  for (const Pose& beside : Beside(child.mean, parent, 2 * kBesideM)) {
     evidence += FitAt({beside, child.covariance}, input).evidence / 2;
   }
   return std::max(evidence, kEvidenceOfUnfound);
+}
+
+// Along a corridor the wheels can take a sharp belief out of alignment's reach.
+void LookBeside(const CorrectionInput& input, Hypothesis& hypothesis) {
+  const auto [mean, covariance] = hypothesis.map_from_base;
+  if (LargestSigma(covariance) < kUnheldSigmaM || hypothesis.evidence > kClearEvidence) return;
+  const double to_beat = hypothesis.evidence + kClearEvidence;
+  for (const Pose& beside : Beside(mean, covariance, kBesideM)) {
+    const Fit fit = FitAt({beside, covariance}, input);
+    if (fit.evidence <= std::max(to_beat, hypothesis.evidence)) continue;
+    hypothesis.map_from_base = Align({beside, kPlace}, beside, input).pose;
+    Score(hypothesis, input);
+  }
 }
 
 // One hypothesis's part of an update.
@@ -157,6 +178,7 @@ class Corrector {
       const Alignment aligned = Align(pose, pose.mean, input_);
       overshoot_m = aligned.overshoot_m;
       sharp ? Adopt(aligned, input_, hypothesis) : Branch(aligned, peaks, hypothesis);
+      if (sharp && weighs) LookBeside(input_, hypothesis);
     }
     if (weighs && !report->resampled)
       report->log_evidence = measurements.LogLikelihoodAt(pose.mean);

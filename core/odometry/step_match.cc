@@ -21,7 +21,7 @@ constexpr double kFailedDrop = 0.15;
 constexpr double kHeadingStepRad = 0.07;
 constexpr int kMostHeadingSteps = 5;
 // The log-odds against their having failed, and the same once they have stalled.
-constexpr double kFailureCost = 4;
+constexpr double kFailureCost = 7;
 constexpr double kStalledFailureCost = 1.5;
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "hwy/foreach_target.h"
 // After foreach_target.h:
 #include "core/map/cell_poses-inl.h"
+#include "core/registration/cost_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace fleetloc::HWY_NAMESPACE {
@@ -27,13 +28,6 @@ HWY_INLINE Quadratic Spline(Floats before, Floats middle, Floats after, Floats a
   const Floats slope = hn::MulAdd(curvature, at, first_slope);
   return {(before + middle + (first_slope + slope) * at) * Splat(0.5), slope, curvature};
 }
-
-// Half the squared distance from a wall near each point, in cells. Its gradient leads from the wall
-// to the point, and its Hessian projects onto the wall's normal. Smoothing the square rather than
-// the distance keeps a straight wall exact and a jagged one straight.
-struct Bowl {
-  Floats miss_sq, x, y, xx, xy, yy;
-};
 
 // Where some points end, and the cells around each. Fetching those ahead, a row with one plain
 // load, is quicker than gathering them.
@@ -70,6 +64,8 @@ HWY_INLINE void FetchCells(const DistanceField& walls, const Patches& patches,
   }
 }
 
+// In cells. Smoothing the square rather than the distance keeps a straight wall exact and a jagged
+// one straight.
 HWY_INLINE Bowl BowlAt(const DistanceField& walls, const Neighbourhoods& cells, size_t first) {
   const Floats column = Fetch(cells.columns + first);
   const Floats row = Fetch(cells.rows + first);
@@ -149,9 +145,9 @@ PatchCost Evaluate(const DistanceField& walls, const Patches& patches, const Pos
   const Floats sin = pose.sin * Splat(cell_m);
   const Floats per_scale_sq = Splat(cell_m * cell_m / (scale_m * scale_m));
   const Floats zero = Splat(0);
-  Floats support = zero, pulls = zero, leverage = zero, overshoot = zero, x = zero, y = zero,
-         yaw = zero;
-  Floats xx = zero, xy = zero, x_yaw = zero, yy = zero, y_yaw = zero, yaw_yaw = zero;
+  Floats support = zero;
+  Floats overshoot = zero;
+  CostSums sums = CostSums::Zero();
   Neighbourhoods cells;
   for (size_t i = 0; i < patches.size; i += kLanes) {
     const size_t lane = i % Neighbourhoods::kCapacity;
@@ -178,34 +174,13 @@ PatchCost Evaluate(const DistanceField& walls, const Patches& patches, const Pos
 
     const Floats damping = Splat(1) / hn::MulAdd(bowl.miss_sq, per_scale_sq, Splat(1));
     const Floats pull = weight * damping * damping;
-    // How the patch moves as the pose turns.
-    const Floats swing_x = pose.y - row;
-    const Floats swing_y = column - pose.x;
-    const Floats turned_x = pull * (bowl.xx * swing_x + bowl.xy * swing_y);
-    const Floats turned_y = pull * (bowl.xy * swing_x + bowl.yy * swing_y);
     support += weight * damping;
-    pulls += pull;
-    leverage += pull * (swing_x * swing_x + swing_y * swing_y);
     overshoot -= pull * ahead;
-    x += pull * bowl.x;
-    y += pull * bowl.y;
-    yaw += pull * (bowl.x * swing_x + bowl.y * swing_y);
-    xx += pull * bowl.xx;
-    xy += pull * bowl.xy;
-    yy += pull * bowl.yy;
-    x_yaw += turned_x;
-    y_yaw += turned_y;
-    yaw_yaw += turned_x * swing_x + turned_y * swing_y;
+    sums.Add(bowl, pull, pose.y - row, column - pose.x);
   }
-  const double area = cell_m * cell_m;
-  return {.agreement = Total(support),
-          .support = Total(support),
-          .gradient = {Total(x) * cell_m, Total(y) * cell_m, Total(yaw) * area},
-          .hessian = {Total(xx), Total(xy), Total(x_yaw) * cell_m, Total(yy), Total(y_yaw) * cell_m,
-                      Total(yaw_yaw) * area},
-          .pull = Total(pulls),
-          .leverage = Total(leverage) * area,
-          .overshoot_m = Total(overshoot) * cell_m / (Total(pulls) + 1)};
+  PatchCost cost = sums.ToCost(support, support, cell_m);
+  cost.overshoot_m = Total(overshoot) * cell_m / (cost.pull + 1);
+  return cost;
 }
 
 void MarkStrays(const DistanceField& walls, const Patches& patches, const Pose& map_from_base,

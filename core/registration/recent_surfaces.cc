@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/registration/match_cost.h"
+
 namespace fleetloc {
 namespace {
 
@@ -22,16 +24,11 @@ constexpr float kUnconfirmedWeight = 0.3F;
 constexpr int kUnconfirmedViews = 3;
 constexpr int kRememberedViews = 20;
 
-// More add little, and each costs a look-up.
-constexpr size_t kMostAlignedPatches = 96;
 constexpr double kSurfelSigmaM = 0.025;
 constexpr double kAlignmentReachM = 0.15;
 // Odometry and scan are never taken at quite the same instant.
 constexpr double kJitterM = 0.02;
 constexpr double kJitterRad = 0.015;
-// A patch that is not flat is held against a point, which lies anywhere on the same patch.
-constexpr float kLumpWeight = 0.5F;
-constexpr float kLumpMissShare = 0.3F;
 
 uint32_t SlotAt(float x_m, float y_m) {
   // Keeps the conversion, which rounds toward zero, on positive numbers.
@@ -88,94 +85,49 @@ class Placement {
 // Some patches of a view, each with its nearest surfel.
 class RecentSurfaces::Matches {
  public:
-  Matches(const RecentSurfaces& surfaces, const Patches& patches)
-      : surfaces_(surfaces),
-        patches_(patches),
-        count_(std::min(patches.size, kMostAlignedPatches)) {
-    for (size_t k = 0; k < count_; ++k) {
-      indices_[k] = SpreadIndex(k, count_, patches.size);
-      weight_ += patches.weights[indices_[k]];
+  Matches(const RecentSurfaces& surfaces, const Patches& patches) : surfaces_(surfaces) {
+    matched_.size = std::min(patches.size, MatchedPatches::kCapacity);
+    for (size_t k = 0; k < matched_.size; ++k) {
+      const size_t i = SpreadIndex(k, matched_.size, patches.size);
+      matched_.x_m[k] = patches.x_m[i];
+      matched_.y_m[k] = patches.y_m[i];
+      matched_.normal_x[k] = patches.normal_x[i];
+      matched_.normal_y[k] = patches.normal_y[i];
+      matched_.weights[k] = patches.weights[i];
+      weight_ += patches.weights[i];
     }
   }
 
   double weight() const { return weight_; }
 
   PatchCost CostAt(const Pose& pose, double scale_m) {
-    const Placement place(pose);
     // A smaller move changes few matches.
-    if (!Within(pose, matched_at_, kCellM / 4, 0.01)) {
-      matched_at_ = pose;
-      for (size_t k = 0; k < count_; ++k) {
-        const Placed patch = place(patches_, indices_[k]);
-        nearest_[k] = surfaces_.Nearest(patch.x_m, patch.y_m);
-        if (FacesAway(patch, surfaces_.surfels_[nearest_[k]])) nearest_[k] = 0;
-      }
-    }
-    Sums sums;
-    for (size_t k = 0; k < count_; ++k) {
-      if (nearest_[k] == 0) continue;
-      const Surfel& surfel = surfaces_.surfels_[nearest_[k]];
-      const bool confirmed = surfel.sightings > 1 || surfaces_.view_count_ == 1;
-      sums.Add(place(patches_, indices_[k]), patches_.weights[indices_[k]], surfel,
-               confirmed ? 1 : kUnconfirmedWeight, pose, scale_m * scale_m);
-    }
-    return {.agreement = sums.agreement,
-            .support = sums.support,
-            .gradient = {sums.x, sums.y, sums.yaw},
-            .hessian = {sums.xx, sums.xy, sums.x_yaw, sums.yy, sums.y_yaw, sums.yaw_yaw},
-            .pull = sums.pull,
-            .leverage = sums.leverage};
+    if (!Within(pose, matched_at_, kCellM / 4, 0.01)) Match(pose);
+    return CostOfMatches(matched_, pose, scale_m);
   }
 
  private:
-  struct Sums {
-    void Add(const Placed& patch, float weight, const Surfel& surfel, float reliability,
-             const Pose& pose, float scale_sq) {
-      // The miss is the offset from the surfel, projected onto the normal if there is one.
-      const bool flat = patch.normal_x != 0 || patch.normal_y != 0;
-      const float project_xx = flat ? patch.normal_x * patch.normal_x : 1;
-      const float project_xy = patch.normal_x * patch.normal_y;
-      const float project_yy = flat ? patch.normal_y * patch.normal_y : 1;
-      const float dx = patch.x_m - surfel.x_m;
-      const float dy = patch.y_m - surfel.y_m;
-      const float miss_x = project_xx * dx + project_xy * dy;
-      const float miss_y = project_xy * dx + project_yy * dy;
-      const float miss_sq = (miss_x * miss_x + miss_y * miss_y) * (flat ? 1 : kLumpMissShare);
-
-      const float damping = scale_sq / (scale_sq + miss_sq);
-      const float held = weight * damping * reliability * (flat ? 1 : kLumpWeight);
-      const float own_pull = held * damping;
-      // How the patch moves as the pose turns.
-      const float swing_x = static_cast<float>(pose.y_m) - patch.y_m;
-      const float swing_y = patch.x_m - static_cast<float>(pose.x_m);
-      const float turned_x = own_pull * (project_xx * swing_x + project_xy * swing_y);
-      const float turned_y = own_pull * (project_xy * swing_x + project_yy * swing_y);
-      agreement += weight * damping;
-      support += held;
-      pull += own_pull;
-      leverage += own_pull * (swing_x * swing_x + swing_y * swing_y);
-      x += own_pull * miss_x;
-      y += own_pull * miss_y;
-      yaw += own_pull * (miss_x * swing_x + miss_y * swing_y);
-      xx += own_pull * project_xx;
-      xy += own_pull * project_xy;
-      yy += own_pull * project_yy;
-      x_yaw += turned_x;
-      y_yaw += turned_y;
-      yaw_yaw += turned_x * swing_x + turned_y * swing_y;
+  void Match(const Pose& pose) {
+    matched_at_ = pose;
+    const Placement place(pose);
+    const Patches patches{matched_.size, matched_.x_m, matched_.y_m, matched_.normal_x,
+                          matched_.normal_y};
+    for (size_t k = 0; k < patches.size; ++k) {
+      const Placed patch = place(patches, k);
+      const uint16_t nearest = surfaces_.Nearest(patch.x_m, patch.y_m);
+      const Surfel& surfel = surfaces_.surfels_[nearest];
+      const bool confirmed = surfel.sightings > 1 || surfaces_.view_count_ == 1;
+      const bool matches = nearest != 0 && !FacesAway(patch, surfel);
+      matched_.surface_x_m[k] = surfel.x_m;
+      matched_.surface_y_m[k] = surfel.y_m;
+      matched_.reliability[k] = (confirmed ? 1 : kUnconfirmedWeight) * matches;
     }
-
-    float agreement = 0, support = 0, pull = 0, leverage = 0, x = 0, y = 0, yaw = 0;
-    float xx = 0, xy = 0, x_yaw = 0, yy = 0, y_yaw = 0, yaw_yaw = 0;
-  };
+  }
 
   const RecentSurfaces& surfaces_;
-  const Patches& patches_;
-  const size_t count_;
+  MatchedPatches matched_;
   double weight_ = 0;
-  uint32_t indices_[kMostAlignedPatches];
   Pose matched_at_{INFINITY, 0, 0};
-  uint16_t nearest_[kMostAlignedPatches] = {};
 };
 
 RecentSurfaces::RecentSurfaces(std::span<const Surfel> surfels, uint32_t view_count)
@@ -189,7 +141,7 @@ void RecentSurfaces::Index() {
   for (size_t i = 1; i < surfels_.size(); ++i) slots_[SlotAt(surfels_[i].x_m, surfels_[i].y_m)] = i;
 }
 
-uint16_t RecentSurfaces::Nearest(float x_m, float y_m) const {
+inline uint16_t RecentSurfaces::Nearest(float x_m, float y_m) const {
   // The leading bits of the squared distance above the index, so that a minimum needs no branch.
   constexpr uint32_t kIndexBits = 0xFFF;
   static_assert(kCapacity <= kIndexBits);

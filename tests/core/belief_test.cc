@@ -84,11 +84,13 @@ TEST(PosteriorTest, TheBestOfAWrongMapLosesToElsewhere) {
 }
 
 TEST(PosteriorTest, ThePoseLeavesAPlaceOnlyForOneThatIsSure) {
-  const auto leader_with_rival = [](double odds) {
-    return LeaderXM(Settle(Tracked({At(0, 1), At(10, odds)}), 8, kPlacePrior));
+  const auto leader_with_rival = [](double odds, double evidence) {
+    return LeaderXM(
+        Settle(Tracked({At(0, 1), At(10, odds / std::exp(evidence), evidence)}), 8, kPlacePrior));
   };
-  EXPECT_EQ(leader_with_rival(20), 0);
-  EXPECT_EQ(leader_with_rival(1000), 10);
+  EXPECT_EQ(leader_with_rival(20, 3), 0);
+  EXPECT_EQ(leader_with_rival(1000, 3), 10);
+  EXPECT_EQ(leader_with_rival(1000, -1), 0);
 }
 
 TEST(PosteriorTest, SettlingMergesWhatHasMetAndDropsTheHopeless) {

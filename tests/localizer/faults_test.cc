@@ -25,6 +25,37 @@ TEST_P(FaultTest, ASoundRobotOnAGoodMapHasNoFindings) {
   trial.Tour(30, [&] { ASSERT_THAT(trial.estimate().findings, testing::IsEmpty()); });
 }
 
+TEST(MapFindingTest, TellsAStaleMapFromAMissingOneAndFromACrowd) {
+  const sim::World world = sim::Office();
+  const auto findings_with = [&](const MapLayers& map, double crowd) {
+    Trial trial(world, PreparedMap::Create(map).value(), sim::PoseOnTour(world, 0), 1);
+    trial.Tour(9);
+    trial.robot.SetCrowd(crowd);
+    trial.Tour(2.5);
+    trial.Hold({}, 5);
+    EXPECT_TRUE(trial.right());
+    return trial.estimate().findings;
+  };
+  // The robot ends in the room of x from 5.3 to 11.6 m and y up to 5.7 m.
+  sim::World partitioned = world;
+  partitioned.racks.push_back(Rectangle({5.3, 2.2}, {11.6, 2.4}));
+  partitioned.racks.push_back(Rectangle({7.6, 2.4}, {7.8, 5.7}));
+  EXPECT_THAT(findings_with(sim::GridMapOf(partitioned), 0),
+              testing::ElementsAre(Finding{Kind::kStaleMap}));
+
+  MapLayers cut = sim::GridMapOf(world);
+  const GridLayout& layout = cut.grid->layout;
+  for (size_t i = 0; i < layout.cell_count(); ++i) {
+    if (layout.CellCentre(i % layout.width, i / layout.width).y_m < 5.5) {
+      cut.grid->cells[i] = Cell::kUnknown;
+    }
+  }
+  EXPECT_THAT(findings_with(cut, 0), testing::ElementsAre(Finding{Kind::kMissingMap}));
+
+  EXPECT_THAT(findings_with(sim::GridMapOf(world), 0.8),
+              testing::ElementsAre(Finding{Kind::kBlockedView}));
+}
+
 TEST_P(FaultTest, FrozenWheelsAreNamedAndTheScansTakeOver) {
   Trial trial = Start({.robot = {.lidars = {{.range_max_m = 4}}}});
   trial.Tour(5);
