@@ -77,19 +77,6 @@ Hypothesis ChildAt(const GaussianPose& pose, const Hypothesis& parent,
   return child;
 }
 
-// Door frames and gaps are too few points to hold an alignment, which then slides along the walls.
-// The evidence sees them, so it may vouch for a child that is held at `start`.
-Hypothesis ChildHeldAt(const Pose& start, const Hypothesis& parent, const CorrectionInput& input) {
-  return ChildAt(Align({start, kPlace}, start, input).pose, parent, input);
-}
-
-Hypothesis ChildNear(const Pose& start, const Hypothesis& parent, const CorrectionInput& input) {
-  Hypothesis child = ChildAt(Align(parent.map_from_base, start, input).pose, parent, input);
-  if (IsSamePlace(child.map_from_base.mean, start)) return child;
-  Hypothesis held = ChildHeldAt(start, parent, input);
-  return held.evidence > child.evidence + kClearEvidence ? held : child;
-}
-
 // The two poses so far either way along the direction in which `spread` is widest.
 std::array<Pose, 2> Beside(const Pose& pose, const Covariance& spread, double distance_m) {
   const Point step = Pose{.yaw_rad = LeastCertainDirection(spread)} * Point{distance_m, 0};
@@ -105,6 +92,23 @@ double EvidenceBeside(const GaussianPose& child, const Covariance& parent,
     evidence += FitAt({beside, child.covariance}, input).evidence / 2;
   }
   return std::max(evidence, kEvidenceOfUnfound);
+}
+
+// Door frames and gaps are too few points to hold an alignment, which then slides along the walls.
+// The evidence sees them, so it may vouch for a child that is held at `start`.
+Hypothesis ChildHeldAt(const Pose& start, const Hypothesis& parent, const CorrectionInput& input) {
+  return ChildAt(Align({start, kPlace}, start, input).pose, parent, input);
+}
+
+Hypothesis ChildNear(const Pose& start, const Hypothesis& parent, const CorrectionInput& input) {
+  Hypothesis child = ChildAt(Align(parent.map_from_base, start, input).pose, parent, input);
+  if (IsSamePlace(child.map_from_base.mean, start)) return child;
+  Hypothesis held = ChildHeldAt(start, parent, input);
+  const auto beats = [&](double evidence) { return held.evidence > evidence + kClearEvidence; };
+  return beats(child.evidence) &&
+                 beats(EvidenceBeside(held.map_from_base, parent.map_from_base.covariance, input))
+             ? held
+             : child;
 }
 
 // Along a corridor the wheels can take a sharp belief out of alignment's reach.
