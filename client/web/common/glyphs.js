@@ -50,7 +50,7 @@ export const CONDITIONS = {
     label: "Ambiguous",
     path: "M0-7L7 0L0 7L-7 0Z",
     color: "doubt",
-    meaning: "Several places explain the measurements. Driving on will decide.",
+    meaning: "The pose is the likeliest guess, but not sure. Driving on will decide.",
   },
   STATE_ODOMETRY_ONLY: {
     label: "Odometry only",
@@ -58,7 +58,7 @@ export const CONDITIONS = {
     color: "warn",
     stroke: 1.75,
     turns: true,
-    meaning: "The sensors give nothing to check against, so the pose drifts.",
+    meaning: "The pose is less certain than the bound, or nothing has checked it of late.",
   },
   SILENT: {
     label: "Silent",
@@ -72,7 +72,7 @@ export const CONDITIONS = {
     path: ARROW,
     color: "good",
     turns: true,
-    meaning: "One place explains the measurements.",
+    meaning: "The place is sure, and the pose is within the bound.",
   },
 };
 
