@@ -12,6 +12,8 @@ namespace {
 // that made it sure still count while people block the present one.
 constexpr double kLogOddsToBeSure = 5.3;
 constexpr double kLogOddsToStaySure = 4.2;
+// Lost raises alarms, which one poor view must not do.
+constexpr double kElsewhereToBeLost = 0.9;
 // An ellipse of so many standard deviations holds 99 %.
 constexpr double kBoundSigmas = 3.03;
 
@@ -27,7 +29,9 @@ State Judge(const Posterior& posterior, const Footing& footing) {
   const double near = ProbabilityNearLeader(posterior, std::max(reach_m, footing.bound_m));
   const double needed_odds = std::exp(footing.was_sure ? kLogOddsToStaySure : kLogOddsToBeSure);
   if (!(near >= needed_odds * (1 - near))) {
-    return ProbabilityOfElsewhere(posterior) > 0.5 ? without_place : State::kAmbiguous;
+    return ProbabilityOfElsewhere(posterior) > (posterior.found_before ? kElsewhereToBeLost : 0.5)
+               ? without_place
+               : State::kAmbiguous;
   }
   if (reach_m <= footing.bound_m && footing.sighted) return State::kTracking;
   if (footing.wheels_failed) return without_place;

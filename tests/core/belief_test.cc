@@ -133,7 +133,8 @@ TEST(StateTest, FollowsFromTheOddsAndTheBound) {
   EXPECT_EQ(judge(sure, {.sigma_m = 1, .wheels_failed = true}), State::kLost);
   EXPECT_EQ(judge(sure, {.mount_contradicted = true}), State::kLost);
   EXPECT_EQ(judge(Tracked({At(0, 1e4), At(10, 1e3)}), {}), State::kAmbiguous);
-  EXPECT_EQ(judge(Tracked({At(0, 0.5)}), {}), State::kLost);
+  EXPECT_EQ(judge(Tracked({At(0, 0.5)}), {}), State::kAmbiguous);
+  EXPECT_EQ(judge(Tracked({At(0, 0.1)}), {}), State::kLost);
   EXPECT_EQ(judge({.hypotheses = {At(0, 0.5)}}, {}), State::kSearching);
 
   EXPECT_EQ(judge(Tracked({At(0, 100)}), {}), State::kAmbiguous);

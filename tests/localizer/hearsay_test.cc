@@ -63,6 +63,29 @@ TEST(GivenPoseTest, IsBelievedAmongIdenticalAisles) {
   }
 }
 
+TEST(GivenPoseTest, ParticlesSharpenARoughOneWithoutASearch) {
+  const sim::World world = sim::Warehouse();
+  const MapPointer map = MapOf(world);
+  const auto tracked_at_once = [&](const v1::Options& options) {
+    int count = 0;
+    for (int seed = 0; seed < 50; ++seed) {
+      Random random(seed);
+      const Pose start = sim::PoseOnTour(world, 2.9 * seed);
+      const Pose error{random.Uniform(-0.8, 0.8), random.Uniform(-0.8, 0.8),
+                       random.Uniform(-0.5, 0.5)};
+      const GaussianPose rough{Shifted(start, error), Covariance::FromSigmas(0.5, 0.3)};
+      const Trial trial(world, map, start, seed, {.prior = rough, .options = options});
+      count += trial.tracked() && !trial.estimate().diagnostics.searched;
+    }
+    return count;
+  };
+  EXPECT_GE(tracked_at_once({}), 45);
+  v1::Options one_particle;
+  one_particle.mutable_particles()->set_min_count(1);
+  one_particle.mutable_particles()->set_max_count(1);
+  EXPECT_LT(tracked_at_once(one_particle), 40);
+}
+
 TEST(GivenPoseTest, IsBelievedWhileGoodsBlockMostOfTheView) {
   const sim::World mapped = sim::Office();
   const MapPointer map = MapOf(mapped);
