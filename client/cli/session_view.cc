@@ -30,7 +30,7 @@ std::string IdleText(const v1::SessionSummary& summary) {
 }
 
 std::string FindingText(const v1::Finding& finding) {
-  const std::string name = FindingName(finding.kind());
+  std::string name = FindingName(finding.kind());
   if (!finding.has_lidar_mount()) return name;
   return absl::StrCat(name, " at ", FormatPose(FromProto(finding.lidar_mount())));
 }

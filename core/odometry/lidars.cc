@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <utility>
 
 namespace fleetloc {
@@ -100,13 +101,13 @@ bool Lidars::ShowSurfaces() const {
 }
 
 Twist Lidars::VelocityOver(double delay_s) const {
-  for (auto stretch = history.rbegin(); stretch != history.rend(); ++stretch) {
-    if (stretch->duration_s < std::max(delay_s, kShortestVelocityBaseS)) continue;
+  for (const Stretch& stretch : std::views::reverse(history)) {
+    if (stretch.duration_s < std::max(delay_s, kShortestVelocityBaseS)) continue;
     // Or the odometry has leapt.
-    if (stretch->duration_s > kLongestVelocityBaseS ||
-        Extent(stretch->moved) > 10 * stretch->duration_s)
+    if (stretch.duration_s > kLongestVelocityBaseS ||
+        Extent(stretch.moved) > 10 * stretch.duration_s)
       break;
-    return VelocityOf(stretch->moved, stretch->duration_s);
+    return VelocityOf(stretch.moved, stretch.duration_s);
   }
   return {};
 }
