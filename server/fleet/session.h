@@ -133,6 +133,8 @@ class Session : public std::enable_shared_from_this<Session> {
                        const Row& replaced);
   void Install(std::unique_ptr<LiveFilter> filter, v1::SessionSummary summary);
   void Unload() { Install(nullptr, {}); }
+  // Unloads a session whose row another server has written.
+  void Yield();
   absl::Status NotFound() const;
 
   const std::string name_;

@@ -78,10 +78,13 @@ void Session::OnCommitted(const Checkpoint& checkpoint, bool written) {
     return;
   }
   WhenFree([this, refused = checkpoint.generation] {
-    if (!filter_ || generation_ != refused) return;
-    Log(LogLevel::kInfo, "session taken over or deleted elsewhere", {{"session", name_}});
-    Unload();
+    if (filter_ && generation_ == refused) Yield();
   });
+}
+
+void Session::Yield() {
+  Log(LogLevel::kInfo, "session taken over or deleted elsewhere", {{"session", name_}});
+  Unload();
 }
 
 bool Session::UnloadIfIdle() {
@@ -109,7 +112,7 @@ absl::Status Session::Refresh() {
 absl::Status Session::Follow(const Row& row) {
   if (filter_) {
     if (IsCurrent(row)) return absl::OkStatus();
-    Unload();
+    Yield();
   }
   return row.generation == kNoRow ? NotFound() : Restore(row);
 }
