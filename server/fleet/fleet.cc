@@ -19,17 +19,27 @@ namespace {
 
 // Few enough that a reset does not wait long behind them for the store.
 constexpr size_t kCheckpointsPerCommit = 256;
+// An urgent checkpoint waits for the next tick.
+constexpr int kTicksPerInterval = 10;
 
 }  // namespace
 
 Fleet::Fleet(int threads, const FleetSettings& settings, std::unique_ptr<Store> store)
     : resources_(threads, settings, std::move(store)),
       maps_(resources_),
-      maintainer_(Repeat(std::chrono::duration<double>(settings.checkpoint_interval_s),
-                         [this] { Maintain(); })) {}
+      maintainer_(
+          Repeat(std::chrono::duration<double>(settings.checkpoint_interval_s) / kTicksPerInterval,
+                 [this] { Tick(); })) {}
 
 Fleet::~Fleet() {
   maintainer_ = {};
+  Maintain();
+}
+
+void Fleet::Tick() {
+  const bool urgent = resources_.checkpoint_is_urgent.exchange(false);
+  if (++ticks_ < kTicksPerInterval && !urgent) return;
+  ticks_ = 0;
   Maintain();
 }
 

@@ -68,6 +68,7 @@ class Fleet {
   // Makes an entry for any name. Whether the session exists is for the store to say.
   std::shared_ptr<Session> Find(const std::string& name);
   std::vector<std::shared_ptr<Session>> Entries() const;
+  void Tick();
   void WriteCheckpoints(std::span<const std::shared_ptr<Session>> sessions);
   // These need `listing_mutex_`.
   absl::Status ReadListing();
@@ -85,6 +86,8 @@ class Fleet {
   std::mutex maintenance_mutex_;
   absl::Status checkpoint_status_;
   std::atomic<uint64_t> failed_checkpoints_ = 0;
+  // Since the maintainer last maintained.
+  int ticks_ = 0;
   std::jthread maintainer_;
 };
 

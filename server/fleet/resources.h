@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -49,6 +50,9 @@ struct Resources {
   Quota sessions;
   Quota watchers;
   Quota queued_calls;
+  // Set by a session's first update. Until that is stored, a restart would put the robot back at
+  // the pose of its reset, with no odometry to go on from.
+  std::atomic<bool> checkpoint_is_urgent = false;
   // Last, because its tasks hold leases on the quotas.
   Lanes lanes;
 };

@@ -94,7 +94,9 @@ void Session::Search(const UpdatePointer& update) {
 void Session::Conclude(const UpdatePointer& update) {
   filter_->Conclude(update->request, update->response);
   last_reply_ = update->response;
+  const bool is_first = summary_.sequence() == 0;
   Publish(last_reply_.estimate());
+  if (is_first) resources_.checkpoint_is_urgent = true;
   Finish(update, absl::OkStatus());
 }
 
