@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(fleetloc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FLEETLOC_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -21,6 +21,7 @@ endif()
 add_subdirectory(proto)
 add_subdirectory(core)
 if(NOT FLEETLOC_CORE_ONLY)
+  add_subdirectory(net)
   fleetloc_add_subdirectories(server)
   fleetloc_add_subdirectories(client)
   if(FLEETLOC_TESTS)

@@ -15,7 +15,7 @@ RUN --mount=type=cache,target=/root/.cache/ccache \
 FROM ${BASE}
 RUN apt-get update -qq && \
     apt-get install -y -qq --no-install-recommends \
-        libgrpc++1.51 libhiredis0.14 libhwy1 libprometheus-cpp-pull1.0 libspdlog1.10 \
+        libgrpc++1.51 libhiredis0.14 libhwy1 libprometheus-cpp-core1.0 libspdlog1.10 \
         libsqlite3-0 libyaml-cpp0.7 && \
     rm -rf /var/lib/apt/lists && \
     useradd --uid 10001 --home-dir /var/lib/fleetloc fleetloc && \

@@ -1,21 +1,16 @@
 #include "client/dashboard/gate.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "httplib.h"
 #include "proto/address.h"
 
 namespace fleetloc::dashboard {
 namespace {
 
-// The page's longest request, with every option set, is 2 kB.
-constexpr uint64_t kMaxBodyBytes = 64 << 10;
+using net::HttpResponse;
 
 std::string BareHost(const std::string& authority) {
   return absl::AsciiStrToLower(
@@ -28,19 +23,14 @@ bool IsAddress(const std::string& host) {
          (!host.empty() && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 
-std::optional<Refusal> CheckBody(const httplib::Request& request) {
+std::optional<HttpResponse> CheckBody(const net::HttpRequest& request) {
   // A form on another site cannot send this type, and a script there must ask first.
-  if (!absl::StartsWith(request.get_header_value("Content-Type"), "application/json")) {
-    return Refusal{415, "the Content-Type must be application/json"};
+  if (!absl::StartsWith(request.Header("content-type"), "application/json")) {
+    return HttpResponse::Text(415, "the Content-Type must be application/json");
   }
-  // cpp-httplib puts no limit on a body that is chunked, compressed or of unstated length.
-  uint64_t length = 0;
-  if (request.has_header("Transfer-Encoding") || request.has_header("Content-Encoding") ||
-      !absl::SimpleAtoi(request.get_header_value("Content-Length"), &length)) {
-    return Refusal{411, "the body must have a Content-Length and no encoding"};
-  }
-  if (length > kMaxBodyBytes) {
-    return Refusal{413, absl::StrCat("the body is over the limit of ", kMaxBodyBytes, " bytes")};
+  if (request.headers.contains("transfer-encoding") ||
+      request.headers.contains("content-encoding") || !request.headers.contains("content-length")) {
+    return HttpResponse::Text(411, "the body must have a Content-Length and no encoding");
   }
   return std::nullopt;
 }
@@ -57,20 +47,21 @@ bool Gate::IsOurs(const std::string& host) const {
          std::ranges::find(names_, host) != names_.end();
 }
 
-std::optional<Refusal> Gate::Check(const httplib::Request& request) const {
+std::optional<HttpResponse> Gate::Check(const net::HttpRequest& request) const {
   // The port is left open, since a tunnel or a container may change it.
-  const std::string authority = request.get_header_value("Host");
+  const std::string authority = request.Header("host");
   if (!IsOurs(BareHost(authority))) {
-    return Refusal{403, "the dashboard does not answer to this name; allow it with --host"};
+    return HttpResponse::Text(403,
+                              "the dashboard does not answer to this name; allow it with --host");
   }
-  const std::string origin = request.get_header_value("Origin");
-  if (request.has_header("Origin") && origin != "http://" + authority &&
+  const std::string origin = request.Header("origin");
+  if (request.headers.contains("origin") && origin != "http://" + authority &&
       origin != "https://" + authority) {
-    return Refusal{403, "requests from another origin are refused"};
+    return HttpResponse::Text(403, "requests from another origin are refused");
   }
   if (request.method == "POST") return CheckBody(request);
   if (request.method == "GET" || request.method == "HEAD") return std::nullopt;
-  return Refusal{405, "the method must be GET, HEAD or POST"};
+  return HttpResponse::Text(405, "the method must be GET, HEAD or POST");
 }
 
 }  // namespace fleetloc::dashboard

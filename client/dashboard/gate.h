@@ -4,16 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace httplib {
-struct Request;
-}
+#include "net/http_server.h"
 
 namespace fleetloc::dashboard {
-
-struct Refusal {
-  int http_status;
-  std::string reason;
-};
 
 // Decides from its head alone whether a request is served, so that a web site which the operator
 // happens to visit can neither act nor read through the dashboard.
@@ -22,7 +15,8 @@ class Gate {
   // `names` are accepted as Host besides loopback, and with `any_address` every IP address too.
   Gate(std::vector<std::string> names, bool any_address);
 
-  std::optional<Refusal> Check(const httplib::Request& request) const;
+  // Returns the refusal, if there is one.
+  std::optional<net::HttpResponse> Check(const net::HttpRequest& request) const;
 
  private:
   bool IsOurs(const std::string& host) const;

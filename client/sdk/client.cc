@@ -18,6 +18,15 @@ using Localization = v1::LocalizationService::Stub;
 using Fleet = v1::FleetService::Stub;
 
 constexpr size_t kCellsPerPiece = 1 << 20;
+// Even with the longest names, a page stays below the 4 MB that a channel accepts by default.
+constexpr uint32_t kSessionsPerPage = 2000;
+
+template <typename Listing>
+void AppendSessions(Listing& page, Listing& whole) {
+  for (v1::SessionSummary& session : *page.mutable_sessions()) {
+    whole.mutable_sessions()->Add(std::move(session));
+  }
+}
 
 template <typename Request>
 Request ForMap(const std::string& map) {
@@ -191,7 +200,16 @@ absl::StatusOr<v1::GetCallerResponse> Client::GetCaller() const {
 }
 
 absl::StatusOr<v1::ListSessionsResponse> Client::ListSessions() const {
-  return Call(*this).Unary(stubs_->fleet, &Fleet::ListSessions, v1::ListSessionsRequest());
+  v1::ListSessionsRequest request;
+  request.set_page_size(kSessionsPerPage);
+  v1::ListSessionsResponse whole;
+  do {
+    FLEETLOC_ASSIGN_OR_RETURN(v1::ListSessionsResponse page,
+                              Call(*this).Unary(stubs_->fleet, &Fleet::ListSessions, request));
+    AppendSessions(page, whole);
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return whole;
 }
 
 absl::StatusOr<v1::GetSessionResponse> Client::GetSession(const std::string& session) const {
@@ -245,9 +263,15 @@ absl::Status Client::WatchBelief(const v1::GetBeliefRequest& request,
 absl::Status Client::WatchFleet(
     const v1::WatchFleetRequest& request,
     const std::function<bool(const v1::WatchFleetResponse&)>& on_message) const {
-  return Call(*this).Endless().Stream(
-      stubs_->fleet, &Fleet::WatchFleet, request,
-      [&](const v1::WatchFleetResponse& response, bool /*first*/) { return on_message(response); });
+  v1::WatchFleetRequest paged = request;
+  paged.set_page_size(kSessionsPerPage);
+  v1::WatchFleetResponse whole;
+  const auto gather = [&](v1::WatchFleetResponse& page, bool first) {
+    if (first) whole.Clear();
+    AppendSessions(page, whole);
+    return page.continued() || on_message(std::exchange(whole, {}));
+  };
+  return Call(*this).Endless().Stream(stubs_->fleet, &Fleet::WatchFleet, paged, gather);
 }
 
 }  // namespace fleetloc::client

@@ -71,6 +71,7 @@ class Client {
   absl::StatusOr<v1::SetOptionsResponse> SetOptions(const v1::SetOptionsRequest& request) const;
 
   absl::StatusOr<v1::GetCallerResponse> GetCaller() const;
+  // Here and in WatchFleet, the pages of a large fleet are put together.
   absl::StatusOr<v1::ListSessionsResponse> ListSessions() const;
   absl::StatusOr<v1::GetSessionResponse> GetSession(const std::string& session) const;
   absl::Status DeleteSession(const std::string& session) const;

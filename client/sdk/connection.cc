@@ -26,7 +26,7 @@ grpc::ChannelArguments RobotLinkArguments() {
   // Client retries by itself, since it knows which calls are safe to repeat.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // The summary of a large fleet exceeds the default of 4 MB.
+  // The belief of a large filter exceeds the default of 4 MB.
   arguments.SetMaxReceiveMessageSize(256 << 20);
   return arguments;
 }

@@ -15,6 +15,7 @@ WeighedDraws DrawAndWeigh(const GaussianPose& belief, size_t count, const Likeli
   if (stages != nullptr) stages->predicted = particles.Copy();
   ForEachChunk(count, MotionDraws::kCapacity, executor,
                [&](int /*chunk*/, size_t first, size_t length) {
+                 if (executor.Interrupted()) return;
                  likelihood.AddLogLikelihoods(particles.poses().Slice(first, length),
                                               &particles.log_weights[first]);
                });

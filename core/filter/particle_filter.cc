@@ -42,16 +42,20 @@ void SoftenUntilDiverse(std::span<const float> prior_log_weights, Particles& par
 }  // namespace
 
 CountRange CountRange::From(const FilterContext& context) {
-  const CountRange range = From(context.options);
+  const CountRange range = From(context.options, context.filter_count);
   const bool adaptive = !context.cautious || context.options.particles().has_min_count();
   return {adaptive ? range.min : range.max, range.max};
 }
 
-CountRange CountRange::From(const v1::Options& options) {
+CountRange CountRange::From(const v1::Options& options, size_t filter_count) {
+  constexpr size_t kLeastShare = 128;
   const v1::ParticleOptions& counts = options.particles();
   const size_t max = counts.has_max_count() ? counts.max_count()
                                             : std::max(counts.min_count(), counts.max_count());
-  return {std::min<size_t>(counts.min_count(), max), max};
+  const size_t min = std::min<size_t>(counts.min_count(), max);
+  const size_t share =
+      std::max(max / std::max<size_t>(filter_count, 1), std::min(min, kLeastShare));
+  return {std::min(min, share), share};
 }
 
 ParticleFilter::ParticleFilter(Particles particles) : state_{.particles = std::move(particles)} {
@@ -127,6 +131,7 @@ double ParticleFilter::Weigh(const Likelihood& likelihood, bool averaged,
   Particles& particles = state_.particles;
   scratch_.chunk_sums.assign(ChunkCount(particles.size, kChunk), 0);
   ForEachChunk(particles.size, kChunk, executor, [&](int chunk, size_t first, size_t count) {
+    if (executor.Interrupted()) return;
     float log_likelihoods[kChunk] = {};
     likelihood.AddLogLikelihoods(particles.poses().Slice(first, count), log_likelihoods);
     for (size_t i = 0; i < count; ++i) particles.log_weights[first + i] += log_likelihoods[i];
@@ -208,9 +213,10 @@ void ParticleFilter::Resample(double injection_rate, const FilterContext& contex
   state_.report.distinct_particles = distinct;
   state_.updates_since_resampling = 0;
   std::swap(state_.particles, next);
+  most_particles_ = std::max(most_particles_, next.size);
 
   // A robot that has found itself should not hold on to the memory of its search.
-  if (next.x_m.capacity() > 4 * PaddedSize(state_.particles.size)) scratch_ = {};
+  if (most_particles_ > 4 * PaddedSize(state_.particles.size)) ShrinkTo(state_.particles.size);
 
   const v1::ResamplingOptions& resampling = context.options.resampling();
   if (resampling.roughening_m() > 0 || resampling.roughening_rad() > 0) {
@@ -226,11 +232,14 @@ void ParticleFilter::Displace(const Pose& offset) {
   state_.report.heaviest.mean = Shifted(state_.report.heaviest.mean, offset);
 }
 
-size_t ParticleFilter::MemoryBytes() const {
-  // Two sets of five floats, and about as much again for parents and bins.
-  constexpr size_t kBytesPerParticle = 80;
-  return kBytesPerParticle *
-         std::max(state_.particles.x_m.capacity(), scratch_.next.x_m.capacity());
+void ParticleFilter::ShrinkTo(size_t max_count) {
+  Particles& particles = state_.particles;
+  if (std::max(most_particles_, particles.size) <= max_count) return;
+  scratch_ = {};
+  most_particles_ = 0;
+  // A copy has no spare room.
+  particles = particles.size > max_count ? Particles(Thin(particles.Copy(), max_count))
+                                         : Particles(particles);
 }
 
 }  // namespace fleetloc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -40,6 +41,8 @@ struct FilterContext {
   // filter then keeps the most particles allowed, lets no single update starve them, and injects
   // only once the fit has collapsed.
   bool cautious = false;
+  // Of the robot's filters, which share the particles.
+  size_t filter_count = 1;
 };
 
 // How random poses get into the filter.
@@ -56,8 +59,9 @@ struct FilterReport {
 };
 
 // The particle counts that the options allow. One that was set wins over the other's default.
+// Several filters get even shares of the most, but none so few that it cannot hold its place.
 struct CountRange {
-  static CountRange From(const v1::Options& options);
+  static CountRange From(const v1::Options& options, size_t filter_count = 1);
   static CountRange From(const FilterContext& context);
 
   size_t min = 0;
@@ -89,12 +93,20 @@ class ParticleFilter {
   // Adds `offset` to every particle's x, y and yaw.
   void Displace(const Pose& offset);
 
+  // Thins the particles if they are more than `max_count`, and frees the room for any more.
+  void ShrinkTo(size_t max_count);
+
   const State& state() const { return state_; }
   const Particles& particles() const { return state_.particles; }
   const FilterReport& report() const { return state_.report; }
   // The heaviest cluster of the last correction.
   GaussianPose estimate() const { return {report().heaviest.mean, report().heaviest.covariance}; }
-  size_t MemoryBytes() const;
+  size_t MemoryBytes() const {
+    return kBytesPerParticle * std::max(most_particles_, particles().size);
+  }
+
+  // Two sets of five floats, and as much again for parents and bins.
+  static constexpr size_t kBytesPerParticle = 80;
 
  private:
   void InjectFixed(const FilterContext& context, Random& random);
@@ -106,6 +118,8 @@ class ParticleFilter {
   void Resample(double injection_rate, const FilterContext& context, Random& random);
 
   State state_;
+  // That the arrays have had to hold since they were last freed, before the present ones.
+  size_t most_particles_ = 0;
 
   // Kept between updates only to spare allocations.
   struct Scratch {

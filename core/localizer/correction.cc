@@ -253,6 +253,7 @@ Correction Correct(Posterior posterior, const CorrectionInput& input, const Rand
   Correction correction{std::move(posterior)};
   std::vector<Hypothesis>& all = correction.posterior.hypotheses;
   for (size_t i = 0, count = all.size(); i < count; ++i) {
+    if (input.filter.executor.Interrupted()) break;
     Corrector corrector(input, random.Fork(i), i == 0 ? stages : nullptr);
     corrector.Correct(all[i]);
     std::ranges::move(corrector.children, std::back_inserter(all));

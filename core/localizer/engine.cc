@@ -37,6 +37,7 @@ Engine::Engine(const MapTables& map, v1::Options options, const Executor& execut
       state_(std::move(state)),
       measurements_(map_, options_) {
   measurements_.Configure(executor_);
+  TrimHypotheses();
   Report();
 }
 
@@ -47,8 +48,8 @@ void Engine::Track(const Observation& observation, Stages* stages) {
 
   posterior = Predict(std::move(posterior), sensed.motion.moved, sensed.motion.novelty);
   posterior = AllowForKidnap(std::move(posterior), sensed.kidnap_probability);
-  Correction correction =
-      Correct(std::move(posterior), InputFor(sensed, PassGate(sensed)), NextRandom(), stages);
+  const CorrectionInput input = InputFor(sensed, PassGate(sensed));
+  Correction correction = Correct(std::move(posterior), input, NextRandom(), stages);
   posterior = FavourNarrowed(std::move(correction.posterior));
   if (sensed.kidnap_probability > kPlausibleKidnap) {
     posterior = CreditForesight(std::move(posterior));
@@ -68,27 +69,37 @@ void Engine::Track(const Observation& observation, Stages* stages) {
   if (!needs_search_) Report();
 }
 
-void Engine::Search() {
+bool Engine::Search() {
   const View& view = measurements_.view();
-  const auto search = [&] {
+  const auto admit_from = [&](const std::optional<Region>& region) {
     const std::vector<Place> places =
         FindPlaces(map_.walls(), map_.SearchGridFor(view.samples()),
-                   {view, state_.region, options_.recovery().search_budget()});
-    state_.posterior = AdmitPlaces(std::move(state_.posterior), places, InputFor({}, false));
+                   {view, region, options_.recovery().search_budget(), executor_});
+    if (executor_.Interrupted()) return false;
+    const CorrectionInput input = InputFor({}, false);
+    state_.posterior = AdmitPlaces(std::move(state_.posterior), places, input);
+    return true;
   };
-  search();
+  if (!admit_from(state_.region)) return false;
   // A region says where to look first.
   const bool nothing_fits = std::ranges::none_of(
       state_.posterior.hypotheses, [](const Hypothesis& each) { return each.evidence > -1; });
   if (state_.region && nothing_fits) {
     state_.region.reset();
     state_.health.findings.Raise(Finding::Kind::kGivenPoseContradicted);
-    search();
+    if (!admit_from(std::nullopt)) return false;
   }
+  TrimHypotheses();
   SearchPace& pace = state_.pace;
   pace.wait = pace.interval =
       std::clamp(2 * pace.interval, kFirstSearchInterval, kLongestSearchInterval);
   needs_search_ = false;
+  Report();
+  return true;
+}
+
+void Engine::SkipSearch() {
+  state_.estimate.diagnostics.searched = needs_search_ = false;
   Report();
 }
 
@@ -145,6 +156,17 @@ Engine::Sensed Engine::Sense(const Observation& observation) {
   return sensed;
 }
 
+void Engine::TrimHypotheses() {
+  std::vector<Hypothesis>& hypotheses = state_.posterior.hypotheses;
+  if (hypotheses.size() > MaxHypotheses()) {
+    hypotheses.erase(hypotheses.begin() + MaxHypotheses(), hypotheses.end());
+  }
+  const size_t share = CountRange::From(options_, hypotheses.size()).max;
+  for (Hypothesis& hypothesis : hypotheses) {
+    if (hypothesis.cloud) hypothesis.cloud->filter.ShrinkTo(share);
+  }
+}
+
 void Engine::PrepareHypotheses(const Sensed& sensed) {
   std::vector<Hypothesis>& hypotheses = state_.posterior.hypotheses;
   const bool has_view = measurements_.view().usable();
@@ -157,10 +179,11 @@ void Engine::PrepareHypotheses(const Sensed& sensed) {
   std::erase_if(hypotheses, [&](const Hypothesis& hypothesis) {
     return !carried_by_particles && hypothesis.cloud && !state_.posterior.found_before;
   });
+  TrimHypotheses();
   const bool lidar_changed = has_view && sweeps_.lidars.front() != state_.last_lidar;
   for (Hypothesis& hypothesis : hypotheses) {
     if (carried_by_particles && !hypothesis.cloud) {
-      const CountRange counts = CountRange::From(options_);
+      const CountRange counts = CountRange::From(options_, hypotheses.size());
       const size_t count = hypotheses.size() == 1 ? counts.max : counts.min;
       Random random = NextRandom();
       hypothesis.cloud = {ParticleFilter(SampleGaussian(hypothesis.map_from_base, count, random))};
@@ -292,10 +315,7 @@ void Engine::Displace(const Pose& offset) {
 void Engine::SetOptions(const v1::Options& options) {
   options_ = options;
   measurements_.Configure(executor_);
-  std::vector<Hypothesis>& hypotheses = state_.posterior.hypotheses;
-  if (hypotheses.size() > MaxHypotheses()) {
-    hypotheses.erase(hypotheses.begin() + MaxHypotheses(), hypotheses.end());
-  }
+  TrimHypotheses();
   if (!IsSearchable()) state_.posterior.crowded_out = 0;
   if (!options_.refinement().enabled()) {
     state_.odometry = {.calibration = std::move(state_.odometry.calibration)};
@@ -336,7 +356,8 @@ CorrectionInput Engine::InputFor(const Sensed& sensed, bool past_gate) {
   const bool cautious =
       !IsSearchable() && options_.recovery().method() == v1::RecoveryOptions::METHOD_SEARCH;
   return {.map = map_,
-          .filter = {options_, map_.free_space(), executor_, cautious},
+          .filter = {options_, map_.free_space(), executor_, cautious,
+                     state_.posterior.hypotheses.size()},
           .measurements = measurements_,
           .aligner = aligner_,
           .wheels = sensed.wheels,

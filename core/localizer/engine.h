@@ -23,7 +23,8 @@ class Engine {
 
   void Track(const Observation& observation, Stages* stages);
   bool needs_search() const { return needs_search_; }
-  void Search();
+  bool Search();
+  void SkipSearch();
 
   void Displace(const Pose& offset);
   void SetOptions(const v1::Options& options);
@@ -31,6 +32,7 @@ class Engine {
 
   const LocalizerState& state() const { return state_; }
   const v1::Options& options() const { return options_; }
+  const Executor& executor() const { return executor_; }
   std::vector<ClassifiedBeam> ClassifyLastScans() const;
   size_t MemoryBytes() const;
 
@@ -47,6 +49,8 @@ class Engine {
   };
 
   Sensed Sense(const Observation& observation);
+  // Holds the hypotheses and their particles to what the options allow.
+  void TrimHypotheses();
   void PrepareHypotheses(const Sensed& sensed);
   bool PassGate(const Sensed& sensed);
   void LearnFrom(const Correction& correction, const Sensed& sensed);

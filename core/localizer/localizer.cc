@@ -41,7 +41,7 @@ Localizer::~Localizer() = default;
 
 absl::Status Localizer::Update(const Observation& observation) {
   FLEETLOC_RETURN_IF_ERROR(Track(observation));
-  if (NeedsSearch()) Search();
+  if (NeedsSearch() && !Search()) SkipSearch();
   return absl::OkStatus();
 }
 
@@ -49,12 +49,15 @@ absl::Status Localizer::Track(const Observation& observation, Stages* stages) {
   const PreparedMap& map = *impl_->map;
   FLEETLOC_RETURN_IF_ERROR(CheckSensorsAgainstMap(observation, map.layers(), map.tables()));
   impl_->engine.Track(observation, stages);
+  if (impl_->engine.executor().Interrupted()) return absl::CancelledError("it was interrupted");
   return absl::OkStatus();
 }
 
 bool Localizer::NeedsSearch() const { return impl_->engine.needs_search(); }
 
-void Localizer::Search() { impl_->engine.Search(); }
+bool Localizer::Search() { return impl_->engine.Search(); }
+
+void Localizer::SkipSearch() { impl_->engine.SkipSearch(); }
 
 absl::Status Localizer::Carried(const std::optional<Region>& region) {
   if (region) {

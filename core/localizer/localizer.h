@@ -55,12 +55,18 @@ class Localizer {
 
   // The quick part of an update. Returns FailedPrecondition, with nothing changed, for a sensor
   // whose layer the map lacks. Fills `stages`, if given, when the filter is updated.
+  //
+  // Returns Cancelled if the executor interrupted it. The belief is then spoilt, and the localizer
+  // must be dropped.
   absl::Status Track(const Observation& observation, Stages* stages = nullptr);
 
-  // Whether the update has a slow part, which must run before anything else is called. It is
-  // separate so that a server can run it at a lower priority.
+  // Whether the update has a slow part, which must be run or skipped before anything else is
+  // called. It is separate so that a server can run it at a lower priority.
   bool NeedsSearch() const;
-  void Search();
+  // Returns false if the executor interrupted it, after which it is still needed.
+  bool Search();
+  // Leaves it to the next update. The estimate is then as unsure as it was without the search.
+  void SkipSearch();
 
   // Drops the belief. Returns InvalidArgument, with nothing changed, for a region off the map.
   absl::Status Carried(const std::optional<Region>& region);

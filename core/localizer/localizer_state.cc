@@ -147,6 +147,11 @@ absl::Status ReadPlaces(const v1::FilterState& saved, const v1::Options& options
                              std::clamp(place.log_weight(), Posterior::kNever, 0.0);
     posterior.hypotheses.push_back({.map_from_base = gaussian, .log_prior = log_prior});
   }
+  if (!saved.region().empty()) {
+    NumberReader read(saved.region());
+    read(state.region.emplace());
+    if (!read.ReadAllWell()) return Damaged();
+  }
   posterior.found_before = saved.established();
   if (!saved.established()) {
     // Rivals that were left out must be looked for again before any place is trusted.
@@ -182,6 +187,7 @@ std::string Serialize(const LocalizerState& state, bool whole) {
     NumberWriter (*place.mutable_gaussian())(hypothesis.map_from_base);
     place.set_log_weight(hypothesis.log_odds() - posterior.leader().log_odds());
   }
+  if (state.region) NumberWriter (*saved.mutable_region())(*state.region);
   if (whole) WriteInternals(state, *saved.mutable_internals());
   return saved.SerializeAsString();
 }

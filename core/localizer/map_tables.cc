@@ -64,8 +64,7 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
   if (Distance(bounds.min, bounds.max) > 2 * search_grids_.back().reach_m()) {
     search_grids_.emplace_back(*walls_, 4 * search_grids_.back().layout().resolution_m, executor);
   }
-  // Now, so that a robot with default options changes floors without waiting for it.
-  FieldFor(EndPointDensity::From(v1::ScanOptions::default_instance()), executor);
+  default_field_ = FieldFor(DefaultDensity(), executor);
 }
 
 const SearchGrid& MapTables::SearchGridFor(std::span<const Sample> samples) const {
@@ -81,29 +80,48 @@ bool MapTables::IsInWall(const Point& in_map) const {
 
 std::shared_ptr<const LikelihoodField> MapTables::FieldFor(const EndPointDensity& density,
                                                            const Executor& executor) const {
-  const auto known = [&]() -> std::shared_ptr<const LikelihoodField> {
-    const auto found = std::ranges::find(fields_, density, &LikelihoodField::density);
-    return found == fields_.end() ? nullptr : *found;
-  };
-  if (const std::scoped_lock lock(fields_mutex_); auto field = known()) return field;
-
+  std::shared_ptr<SharedField> shared;
+  {
+    const std::scoped_lock lock(fields_mutex_);
+    std::erase_if(fields_, [](const auto& entry) { return entry.second.expired(); });
+    shared = fields_[density].lock();
+    if (!shared) fields_[density] = shared = std::make_shared<SharedField>();
+  }
   // Without the lock, or one robot's odd options would hold up the others' resets.
-  auto built = std::make_shared<const LikelihoodField>(*walls_, density, executor);
-  const std::scoped_lock lock(fields_mutex_);
-  if (auto field = known()) return field;
-  std::erase_if(fields_,
-                [first = fields_.empty() ? nullptr : fields_.front().get()](const auto& field) {
-                  return field.get() != first && field.use_count() == 1;
-                });
-  return fields_.emplace_back(std::move(built));
+  std::call_once(shared->built, [&] { shared->field.emplace(*walls_, density, executor); });
+  return {shared, &*shared->field};
+}
+
+EndPointDensity MapTables::DefaultDensity() {
+  return EndPointDensity::From(v1::ScanOptions::default_instance());
 }
 
 size_t MapTables::MemoryBytes() const {
-  if (!walls_) return 0;
-  const std::scoped_lock lock(fields_mutex_);
-  size_t bytes = walls_->layout().cell_count() * (sizeof(uint16_t) + fields_.size());
+  size_t bytes = free_space_->MemoryBytes() + (own_grid_ ? own_grid_->cells.size() : 0);
+  // The distances and the default field.
+  if (walls_) bytes += walls_->layout().cell_count() * (sizeof(uint16_t) + 1);
   for (const SearchGrid& grid : search_grids_) bytes += grid.MemoryBytes();
-  return bytes + (own_grid_ ? own_grid_->cells.size() : 0);
+  return bytes;
+}
+
+size_t MapTables::PeakBytes(const MapLayers& layers) {
+  GridLayout layout;
+  if (layers.floor_plan) {
+    const Region box = BoundingBox(layers.floor_plan->boundary);
+    layout.resolution_m = RasterResolutionM(*layers.floor_plan);
+    layout.width = (box.max.x_m - box.min.x_m) / layout.resolution_m + 1;
+    layout.height = (box.max.y_m - box.min.y_m) / layout.resolution_m + 1;
+  } else if (layers.grid) {
+    layout = layers.grid->layout;
+  } else {
+    return 0;
+  }
+  // The distances and the field, and up to three mended copies of the grid.
+  constexpr size_t kBytesPerCell = 6;
+  constexpr size_t kMargins = 2 * DistanceField::kMarginCells;
+  return kBytesPerCell * (layout.width + kMargins) * (layout.height + kMargins) +
+         SearchGrid::BytesFor(layout, SearchGrid::kFineCellM) +
+         SearchGrid::BytesFor(layout, 4 * std::max(SearchGrid::kFineCellM, layout.resolution_m));
 }
 
 }  // namespace fleetloc

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -39,13 +40,23 @@ class MapTables {
   // The finest that reaches most of the samples.
   const SearchGrid& SearchGridFor(std::span<const Sample> samples) const;
 
-  // Builds the table if no robot has asked for this density lately.
+  // Builds the table unless it is the default one, or someone still holds it.
   std::shared_ptr<const LikelihoodField> FieldFor(const EndPointDensity& density,
                                                   const Executor& executor) const;
 
+  static EndPointDensity DefaultDensity();
+
+  // Without the tables of other densities.
   size_t MemoryBytes() const;
+  // The most that making the tables holds at once.
+  static size_t PeakBytes(const MapLayers& layers);
 
  private:
+  struct SharedField {
+    std::once_flag built;
+    std::optional<LikelihoodField> field;
+  };
+
   LandmarkModel landmarks_;
   ZoneModel zones_;
   std::optional<IndexedFloorPlan> floor_plan_;
@@ -59,9 +70,10 @@ class MapTables {
   // Each reaches further than the one before, on coarser cells.
   std::vector<SearchGrid> search_grids_;
 
+  // Held, so that a robot with default options changes floors without waiting for it.
+  std::shared_ptr<const LikelihoodField> default_field_;
   mutable std::mutex fields_mutex_;
-  // The default one first, then the newest last.
-  mutable std::vector<std::shared_ptr<const LikelihoodField>> fields_;
+  mutable std::map<EndPointDensity, std::weak_ptr<SharedField>> fields_;
 };
 
 }  // namespace fleetloc

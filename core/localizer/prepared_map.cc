@@ -95,7 +95,28 @@ absl::Status CheckLayers(const MapLayers& layers) {
   return absl::OkStatus();
 }
 
+// Points and shapes count with their search trees.
+size_t LayerBytes(const MapLayers& layers) {
+  constexpr size_t kBytesPerVertex = 128;
+  constexpr size_t kBytesPerShape = 320;
+  size_t bytes = layers.landmarks.size() * kBytesPerShape;
+  const auto add = [&](const Polygon& polygon) {
+    bytes += kBytesPerShape + polygon.size() * kBytesPerVertex;
+  };
+  for (const Zone& zone : layers.zones) add(zone.area);
+  if (layers.floor_plan) {
+    add(layers.floor_plan->boundary);
+    std::ranges::for_each(layers.floor_plan->blocks, add);
+  }
+  return bytes + (layers.grid ? layers.grid->cells.size() : 0);
+}
+
 }  // namespace
+
+absl::StatusOr<size_t> PreparedMap::PeakBytes(const MapLayers& layers) {
+  FLEETLOC_RETURN_IF_ERROR(CheckLayers(layers));
+  return LayerBytes(layers) + MapTables::PeakBytes(layers);
+}
 
 absl::StatusOr<std::shared_ptr<const PreparedMap>> PreparedMap::Create(MapLayers layers,
                                                                        const Executor& executor) {
@@ -112,8 +133,8 @@ PreparedMap::PreparedMap(MapLayers layers, const Executor& executor)
 
 PreparedMap::~PreparedMap() = default;
 
-size_t PreparedMap::MemoryBytes() const {
-  return (layers_.grid ? layers_.grid->cells.size() : 0) + tables_->MemoryBytes();
-}
+double PreparedMap::free_area_m2() const { return tables_->free_space().AreaM2(); }
+
+size_t PreparedMap::MemoryBytes() const { return LayerBytes(layers_) + tables_->MemoryBytes(); }
 
 }  // namespace fleetloc

@@ -21,9 +21,14 @@ class PreparedMap {
   static absl::StatusOr<std::shared_ptr<const PreparedMap>> Create(
       MapLayers layers, const Executor& executor = SerialExecutor());
 
+  // About the most that Create will hold at once, with the layers. Fails as Create does.
+  static absl::StatusOr<size_t> PeakBytes(const MapLayers& layers);
+
   ~PreparedMap();
 
   const MapLayers& layers() const { return layers_; }
+  double free_area_m2() const;
+  // Without the tables that other options add; see ScanTable.
   size_t MemoryBytes() const;
 
   // For the localizer; see map_tables.h.

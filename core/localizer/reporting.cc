@@ -66,7 +66,7 @@ GaussianPose Reported(const Hypothesis& hypothesis, const LocalizerState& state,
 size_t ParticleCountOf(const Hypothesis& hypothesis, const LocalizerState& state,
                        const v1::Options& options) {
   if (hypothesis.cloud) return hypothesis.cloud->filter.particles().size;
-  const CountRange range = CountRange::From(options);
+  const CountRange range = CountRange::From(options, state.posterior.hypotheses.size());
   return !state.checked && state.posterior.hypotheses.size() == 1 ? range.max : range.min;
 }
 

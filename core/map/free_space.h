@@ -22,6 +22,7 @@ class FreeSpace {
   // Holds the whole map, free or not.
   const Region& bounds() const { return bounds_; }
   double AreaM2() const;
+  size_t MemoryBytes() const { return runs_.size() * sizeof(Run); }
 
   // Uniform over the free space, or over its part in `region`. A region with next to no free space
   // is taken at its word and sampled whole.

@@ -156,6 +156,7 @@ class PoseSearch {
       const int row = strip.block_row * kBlock;
       const int32_t first_cell = grid_.layout().Index(column, row);
       if (!StripMayBeInRegion(first_cell)) continue;
+      if (limits_.executor.Interrupted()) return {};
       const uint8_t* const minima = grid_.block_minima() + grid_.BlockIndex(column, row);
       for (int heading = 0; heading < top_headings_; ++heading) {
         uint8_t costs[SearchGrid::kStripBlocks];
@@ -201,6 +202,7 @@ class PoseSearch {
       cells = cells_by_heading[heading / 2];
       const size_t count = cells.size();
       if (count == 0) continue;
+      if (limits_.executor.Interrupted()) return {};
       cells.resize(PaddedSize(count), cells.back());
       costs.resize(2 * cells.size());
       ScoreCellPairs(grid_.distances(), cells.data(), count, right, OffsetsAt(heading, level),
@@ -232,6 +234,13 @@ class PoseSearch {
 };
 
 }  // namespace
+
+size_t SearchBytes(size_t budget) {
+  // A level's eight children for each box, twice while their array grows, beside the array of the
+  // level before and that of the blocks.
+  constexpr size_t kBoxesPerBudget = 8 + 8 + 8 + 2;
+  return (1 << 20) + budget * kBoxesPerBudget * sizeof(Box);
+}
 
 std::vector<Pose> FindPoses(const SearchGrid& grid, std::span<const Sample> samples,
                             const SearchLimits& limits) {

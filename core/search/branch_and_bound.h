@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/executor.h"
 #include "core/geometry/region.h"
 #include "core/search/search_grid.h"
 #include "core/sensor/view.h"
@@ -21,7 +22,12 @@ struct SearchLimits {
   // without a clock, so the same scan always gives the same poses.
   size_t budget = 0;
   size_t max_poses = 0;
+  // If it is interrupted, the search ends early, with poses that mean nothing.
+  const Executor& executor = SerialExecutor();
 };
+
+// The most that a search with this budget holds at once.
+size_t SearchBytes(size_t budget);
 
 // The poses at which the samples' ends lie on walls, best first and at least half a metre or 20
 // degrees apart, each good to about a search cell. Only end points are scored.

@@ -34,7 +34,8 @@ std::vector<Place> FindPlaces(const DistanceField& walls, const SearchGrid& grid
                                              .max_miss = kMaxMiss,
                                              .margin = kMissMargin,
                                              .budget = query.budget,
-                                             .max_poses = kMaxChecked});
+                                             .max_poses = kMaxChecked,
+                                             .executor = query.executor});
   const Covariance rough = Covariance::FromSigmas(1.5 * grid.layout().resolution_m, 0.05);
   MapAligner aligner;
   std::vector<Place> checked;

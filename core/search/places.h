@@ -22,6 +22,8 @@ struct PlaceQuery {
   const View& view;
   std::optional<Region> region;
   size_t budget = 0;
+  // See SearchLimits.
+  const Executor& executor = SerialExecutor();
 };
 
 // The places where the view's end points fit nearly as well as at the best one, each aligned and

@@ -9,20 +9,31 @@ namespace {
 constexpr int kSearchMargin = SearchGrid::kReachCells + 2 * SearchGrid::kBlock;
 constexpr uint8_t kFarUnits = 255;
 
+int StrideFor(const GridLayout& fine, double cell_m) {
+  return std::max(1L, std::lround(cell_m / fine.resolution_m));
+}
+
+int WithMargin(int cells) {
+  return (cells / SearchGrid::kBlock + 1) * SearchGrid::kBlock + 2 * kSearchMargin;
+}
+
 }  // namespace
+
+size_t SearchGrid::BytesFor(const GridLayout& fine, double cell_m) {
+  const int stride = StrideFor(fine, cell_m);
+  // Two tables, and a little for the strips.
+  return size_t{9} * WithMargin(fine.width / stride) * WithMargin(fine.height / stride) / 4;
+}
 
 SearchGrid::SearchGrid(const DistanceField& walls, double cell_m, const Executor& executor) {
   const GridLayout& fine = walls.layout();
-  const int stride = std::max(1L, std::lround(cell_m / fine.resolution_m));
+  const int stride = StrideFor(fine, cell_m);
   const int columns = fine.width / stride;
   const int rows = fine.height / stride;
-  const auto with_margin = [](int cells) {
-    return (cells / kBlock + 1) * kBlock + 2 * kSearchMargin;
-  };
   // A cell's centre is that of the fine cell which it takes its distance from.
   const int middle = stride / 2;
   const double corner_m = (middle + 0.5 - (kSearchMargin + 0.5) * stride) * fine.resolution_m;
-  layout_ = {with_margin(columns), with_margin(rows), stride * fine.resolution_m,
+  layout_ = {WithMargin(columns), WithMargin(rows), stride * fine.resolution_m,
              fine.map_from_grid * Pose{corner_m, corner_m, 0}};
 
   std::vector<uint8_t> units(DistanceField::kEntryLimit);

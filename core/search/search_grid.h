@@ -51,6 +51,8 @@ class SearchGrid {
   }
   const uint8_t* block_minima() const { return block_minima_.data(); }
 
+  // About what MemoryBytes will be for the walls of such a grid.
+  static size_t BytesFor(const GridLayout& fine, double cell_m);
   size_t MemoryBytes() const {
     return distances_.size() + block_minima_.size() + strips_.size() * sizeof(Strip);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -19,7 +20,7 @@ struct EndPointDensity {
   static EndPointDensity From(const v1::ScanOptions& options);
 
   double operator()(double distance_m) const;
-  bool operator==(const EndPointDensity&) const = default;
+  auto operator<=>(const EndPointDensity&) const = default;
 
   double peak = 0;
   double floor = 0;

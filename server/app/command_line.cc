@@ -60,6 +60,9 @@ void AddSettings(CLI::App& app, Arguments& arguments) {
   add("--state", config.state,
       "Folder of the SQLite store, or :memory: [default: ~/.local/state/fleetloc]");
   add("--redis", config.redis, "Keep state in Redis: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]");
+  app.add_flag("--trust-redis", config.trust_redis,
+               "Accept a Redis that shows no way of keeping its data")
+      ->envname(EnvironmentName("--trust-redis"));
   add("--credentials", config.credentials, "Folder with the certificate and tokens; turns TLS on");
   app.add_flag("--insecure", config.insecure, "Allow listening off loopback without credentials")
       ->envname(EnvironmentName("--insecure"));
@@ -74,9 +77,11 @@ void AddSettings(CLI::App& app, Arguments& arguments) {
              "How often beliefs are stored");
   add_number("--idle-timeout-s", fleet.idle_timeout_s, 0.01, 1e9,
              "A session that is idle this long leaves memory");
+  add_number("--expire-after-s", fleet.expire_after_s, 0, 1e9,
+             "A session without a request for this long is deleted; 0: never");
   add_number("--recorder-kb", fleet.recorder_kb, 0, 1e6, "Flight recorder of each session; 0: off");
   add_number("--max-memory-mb", fleet.max_memory_mb, 0, 1e9,
-             "For maps and sessions; 0: three quarters of the machine's or container's");
+             "For maps, sessions and calls; 0: three quarters of the machine's or container's");
   add_number("--max-message-mb", config.max_message_mb, 4, 1024, "Largest request");
   add_number("--max-map-cells", fleet.max_map_cells, 1, 1e9, "Largest grid");
   add_number("--max-maps", fleet.max_maps, 1, 1e6, "Most maps");

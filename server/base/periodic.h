@@ -22,4 +22,11 @@ inline std::jthread Repeat(std::chrono::duration<double> pause, std::function<vo
   });
 }
 
+// Runs `task` once after `delay`, unless the returned thread is destroyed first.
+inline std::jthread After(std::chrono::duration<double> delay, std::function<void()> task) {
+  return Repeat(delay, [task = std::move(task), round = 0]() mutable {
+    if (++round == 2) task();
+  });
+}
+
 }  // namespace fleetloc::server

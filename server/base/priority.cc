@@ -25,12 +25,12 @@ struct SchedulingAttributes {
 
 }  // namespace
 
-void PutThisThreadInBackground() {
+void LowerThisThread(Priority priority) {
+  const int niceness = getpriority(PRIO_PROCESS, 0) + static_cast<int>(priority);
   // On Linux, process 0 means the calling thread alone. From Linux 6.12 on, a thread with a shorter
   // slice takes the core as it wakes, instead of at the next tick.
-  const SchedulingAttributes attributes{.policy = SCHED_BATCH,
-                                        .niceness = std::min(getpriority(PRIO_PROCESS, 0) + 10, 19),
-                                        .slice_ns = 20'000'000};
+  const SchedulingAttributes attributes{
+      .policy = SCHED_BATCH, .niceness = std::min(niceness, 19), .slice_ns = 20'000'000};
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

@@ -45,7 +45,7 @@ class ParallelLoop {
       for (int index = share.next++; index < share.end; index = share.next++, ++done) task_(index);
     }
     if (done_.fetch_add(done) + done == count_) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       finished_.notify_one();
     }
   }
@@ -53,8 +53,8 @@ class ParallelLoop {
   void Wait() {
     // The last chunks are about to end.
     if (SpinUntil([this] { return done_ == count_; }, std::chrono::microseconds(50))) return;
-    std::unique_lock lock(mutex_);
-    finished_.wait(lock, [this] { return done_ == count_; });
+    MutexLock lock(mutex_);
+    while (done_ != count_) lock.Wait(finished_);
   }
 
  private:
@@ -67,7 +67,7 @@ class ParallelLoop {
   const absl::FunctionRef<void(int)> task_;
   std::vector<Share> shares_;
   std::atomic<int> done_ = 0;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable finished_;
 };
 
@@ -79,7 +79,7 @@ ThreadPool::ThreadPool(int threads, Priority priority, const char* name) {
   for (int i = 0; i < threads; ++i) {
     threads_.emplace_back([this, priority, name] {
       pthread_setname_np(pthread_self(), name);
-      if (priority == Priority::kBackground) PutThisThreadInBackground();
+      if (priority != Priority::kNormal) LowerThisThread(priority);
       Work();
     });
   }
@@ -87,14 +87,12 @@ ThreadPool::ThreadPool(int threads, Priority priority, const char* name) {
 
 ThreadPool::~ThreadPool() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
-
-void ThreadPool::Post(std::function<void()> task) { Enqueue(std::move(task)); }
 
 void ThreadPool::Run(absl::FunctionRef<void()> task) {
   const auto shared = std::make_shared<std::packaged_task<void()>>(task);
@@ -108,7 +106,7 @@ void ThreadPool::ParallelFor(int count, absl::FunctionRef<void(int)> task) const
   if (helpers <= 0) return Executor::ParallelFor(count, task);
   const auto loop = std::make_shared<ParallelLoop>(count, helpers + 1, task);
   for (int share = 1; share <= helpers; ++share) {
-    Enqueue([this, loop, share] {
+    Post([this, loop, share] {
       loop->Help(share);
       Linger();
     });
@@ -119,10 +117,10 @@ void ThreadPool::ParallelFor(int count, absl::FunctionRef<void(int)> task) const
 
 bool ThreadPool::OwnsThisThread() const { return pool_of_this_thread == this; }
 
-void ThreadPool::Enqueue(std::function<void()> task) const {
+void ThreadPool::Post(std::function<void()> task, double cost) const {
   {
-    const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(task));
+    const MutexLock lock(mutex_);
+    queue_.emplace(service_ + cost, Task{std::move(task), cost});
     // A lingering thread looks at the queue before it sleeps.
     if (++queued_ <= lingering_) return;
   }
@@ -136,20 +134,18 @@ void ThreadPool::Linger() const {
   --lingering_;
 }
 
+std::function<void()> ThreadPool::TakeTask() {
+  MutexLock lock(mutex_);
+  while (queue_.empty() && !stopping_) lock.Wait(wake_);
+  if (queue_.empty()) return nullptr;
+  Task task = std::move(queue_.extract(queue_.begin()).mapped());
+  service_ += task.cost / queued_--;
+  return std::move(task.run);
+}
+
 void ThreadPool::Work() {
   pool_of_this_thread = this;
-  std::unique_lock lock(mutex_);
-  while (true) {
-    wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
-    if (queue_.empty()) return;
-    std::function<void()> task = std::move(queue_.front());
-    queue_.pop_front();
-    --queued_;
-    lock.unlock();
-    task();
-    task = nullptr;
-    lock.lock();
-  }
+  while (const std::function<void()> task = TakeTask()) task();
 }
 
 }  // namespace fleetloc::server

@@ -7,7 +7,7 @@
 namespace fleetloc::server {
 
 bool Turns::TryTake() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return !std::exchange(taken_, true);
 }
 
@@ -21,7 +21,7 @@ void Turns::Take() {
 
 void Turns::TakeThen(std::function<void()> start) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (std::exchange(taken_, true)) return waiting_.push_back(std::move(start));
   }
   start();
@@ -30,7 +30,7 @@ void Turns::TakeThen(std::function<void()> start) {
 void Turns::Release() {
   std::function<void()> next;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     taken_ = !waiting_.empty();
     if (!taken_) return;
     next = std::move(waiting_.front());

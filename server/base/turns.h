@@ -2,7 +2,8 @@
 
 #include <functional>
 #include <list>
-#include <mutex>
+
+#include "server/base/mutex.h"
 
 namespace fleetloc::server {
 
@@ -23,9 +24,9 @@ class Turns {
   void Release();
 
  private:
-  std::mutex mutex_;
-  bool taken_ = false;
-  std::list<std::function<void()>> waiting_;
+  Mutex mutex_;
+  bool taken_ ABSL_GUARDED_BY(mutex_) = false;
+  std::list<std::function<void()>> waiting_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace fleetloc::server

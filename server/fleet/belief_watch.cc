@@ -5,7 +5,8 @@
 namespace fleetloc::server {
 
 absl::StatusOr<std::optional<v1::Belief>> BeliefWatch::Next(std::chrono::milliseconds timeout) {
-  const bool changed = session_->WaitForChange(seen_version_, timeout);
+  memory_ = {};
+  const bool changed = session_->bulletin().WaitForChange(seen_version_, timeout);
   const auto now = std::chrono::steady_clock::now();
   if (!changed && now - last_look_ < std::chrono::seconds(1)) return std::nullopt;
   last_look_ = now;
@@ -13,6 +14,7 @@ absl::StatusOr<std::optional<v1::Belief>> BeliefWatch::Next(std::chrono::millise
   FLEETLOC_ASSIGN_OR_RETURN(const std::shared_ptr<const Snapshot> snapshot,
                             session_->Observe(request_.include_scan(), /*ask_store=*/!changed));
   if (std::exchange(seen_version_, snapshot->version) == snapshot->version) return std::nullopt;
+  FLEETLOC_ASSIGN_OR_RETURN(memory_, resources_->Borrow(BytesToDescribe(*snapshot, request_)));
   return DescribeBelief(*snapshot, request_);
 }
 

@@ -16,8 +16,8 @@ namespace fleetloc::server {
 // it asks for one, so a watcher that does not read costs the session nothing.
 class BeliefWatch {
  public:
-  BeliefWatch(std::shared_ptr<Session> session, v1::GetBeliefRequest request)
-      : session_(std::move(session)), request_(std::move(request)) {}
+  BeliefWatch(std::shared_ptr<Session> session, v1::GetBeliefRequest request, Resources& resources)
+      : session_(std::move(session)), request_(std::move(request)), resources_(&resources) {}
 
   // The present belief at first, then the newest one. Empty if there is none newer in time.
   absl::StatusOr<std::optional<v1::Belief>> Next(std::chrono::milliseconds timeout);
@@ -25,6 +25,9 @@ class BeliefWatch {
  private:
   std::shared_ptr<Session> session_;
   v1::GetBeliefRequest request_;
+  Resources* resources_;
+  // For the belief that Next returned last.
+  Lease memory_;
   uint64_t seen_version_ = 0;
   std::chrono::steady_clock::time_point last_look_;
 };

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "core/localizer/footprint.h"
 
 namespace fleetloc::server {
 namespace {
 
-// Rough figures: they only choose a lane and catch the absurd.
 constexpr double kParticleNs = 20;
 constexpr double kFieldLookUpNs = 0.5;
 constexpr double kCastRayNs = 25;
@@ -18,35 +17,31 @@ constexpr double kRangeNs = 50;
 // A sighting without an id is held against the landmarks nearby, not against all of a large map's.
 constexpr size_t kLandmarksNearby = 1000;
 constexpr uint32_t kFewHypotheses = 4;
+constexpr uint32_t kUsualHypotheses = 32;
 constexpr double kLightNs = 1e6;
 constexpr double kAbsurdNs = 1e10;
-
-// The particles with their working arrays, a watcher's copy and the recorder's two.
-constexpr int64_t kBytesPerParticle = 128;
-constexpr int64_t kBytesPerSession = 64 << 10;
+constexpr double kSearchedSquareMetreNs = 500;
+constexpr double kSearchedBoxNs = 200;
 
 Effort EffortOfTime(double time_ns) {
-  return time_ns <= kLightNs ? Effort::kLight : Effort::kHeavy;
+  return {time_ns <= kLightNs ? Effort::Kind::kLight : Effort::Kind::kHeavy, time_ns};
 }
 
 }  // namespace
 
-absl::StatusOr<int64_t> SessionBytes(const v1::Options& options, const FleetSettings& settings) {
-  const int64_t particles = options.particles().max_count();
-  if (particles > settings.max_particles) {
-    return absl::ResourceExhaustedError(absl::StrCat("particles.max_count is ", particles,
-                                                     "; the server's limit is ",
-                                                     settings.max_particles, " (--max-particles)"));
-  }
-  return kBytesPerSession + particles * kBytesPerParticle + (int64_t{settings.recorder_kb} << 10);
+Effort EffortToStart(const v1::Options& options) {
+  return EffortOfTime(Footprint::Of(options).particles * kParticleNs);
 }
 
-Effort EffortOf(const v1::Options& options) {
-  return EffortOfTime(options.particles().max_count() * kParticleNs);
+Effort EffortToSearch(const v1::Options& options, const PreparedMap& map) {
+  const uint32_t budget = options.recovery().search_budget();
+  const bool is_usual = budget <= v1::RecoveryOptions::default_instance().search_budget();
+  return {is_usual ? Effort::Kind::kLight : Effort::Kind::kHeavy,
+          map.free_area_m2() * kSearchedSquareMetreNs + budget * kSearchedBoxNs};
 }
 
-absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Options& options,
-                                const MapLayers& map, const Estimate& last) {
+absl::StatusOr<Effort> EffortToTrack(const v1::UpdateRequest& request, const v1::Options& options,
+                                     const MapLayers& map, const Estimate& last) {
   uint32_t ranges = 0;
   for (const v1::Scan& scan : request.scans()) ranges += scan.ranges_m_size();
   const bool casts = options.scan().model() == v1::ScanOptions::MODEL_BEAM;
@@ -57,15 +52,22 @@ absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Opti
     particle_ns +=
         kLandmarkNs * (sighting.has_id() ? 1 : std::min(map.landmarks.size(), kLandmarksNearby));
   }
-  const double time_ns = options.particles().max_count() * particle_ns + ranges * kRangeNs;
-  // Each hypothesis costs what a tracking robot does.
-  const bool undecided =
-      last.state != State::kTracking && last.diagnostics.hypothesis_count > kFewHypotheses;
-  if (time_ns < kAbsurdNs) return undecided ? Effort::kHeavy : EffortOfTime(time_ns);
-  return absl::ResourceExhaustedError(absl::StrFormat(
-      "the update could take %.0f s, and the limit is %.0f s; lower particles.max_count or "
-      "scan.max_beams, or send fewer sightings",
-      time_ns * 1e-9, kAbsurdNs * 1e-9));
+  const double time_ns = Footprint::Of(options).particles * particle_ns + ranges * kRangeNs;
+  if (time_ns >= kAbsurdNs) {
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "the update could take %.0f s, and the limit is %.0f s; lower particles.max_count or "
+        "scan.max_beams, or send fewer sightings",
+        time_ns * 1e-9, kAbsurdNs * 1e-9));
+  }
+  // Each hypothesis can cost as much, though those of a tracking robot hardly ever do.
+  const uint32_t hypotheses = std::max(last.diagnostics.hypothesis_count, 1U);
+  const uint32_t few = last.state == State::kTracking ? kUsualHypotheses : kFewHypotheses;
+  Effort effort = EffortOfTime(time_ns);
+  if (effort.kind == Effort::Kind::kLight && hypotheses > few) {
+    effort.kind = Effort::Kind::kUndecided;
+  }
+  effort.time_ns *= hypotheses;
+  return effort;
 }
 
 }  // namespace fleetloc::server

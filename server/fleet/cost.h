@@ -4,27 +4,33 @@
 
 #include "absl/status/statusor.h"
 #include "core/localizer/estimate.h"
-#include "core/map/layers.h"
+#include "core/localizer/prepared_map.h"
 #include "fleetloc/v1/localization.pb.h"
-#include "server/fleet/settings.h"
 
-// What a session or an update may cost at most, known before any of it is spent.
+// How long work may take, known before any of it is done. The figures are rough: they only choose a
+// lane, order its queue and catch the absurd.
 namespace fleetloc::server {
 
-// Returns ResourceExhausted for more particles than the server allows.
-absl::StatusOr<int64_t> SessionBytes(const v1::Options& options, const FleetSettings& settings);
+struct Effort {
+  enum class Kind {
+    kLight,
+    // Many light ones: the update of a robot that follows many places.
+    kUndecided,
+    kHeavy,
+  };
 
-enum class Effort {
-  // About a millisecond at most.
-  kLight,
-  kHeavy,
+  Kind kind = Kind::kLight;
+  double time_ns = 0;
 };
 
 // For starting a filter or changing its options.
-Effort EffortOf(const v1::Options& options);
+Effort EffortToStart(const v1::Options& options);
 
 // Returns ResourceExhausted for an update that could take ten seconds or more.
-absl::StatusOr<Effort> EffortOf(const v1::UpdateRequest& request, const v1::Options& options,
-                                const MapLayers& map, const Estimate& last);
+absl::StatusOr<Effort> EffortToTrack(const v1::UpdateRequest& request, const v1::Options& options,
+                                     const MapLayers& map, const Estimate& last);
+
+// It is light on any map, unless the options ask for more than the usual budget.
+Effort EffortToSearch(const v1::Options& options, const PreparedMap& map);
 
 }  // namespace fleetloc::server

@@ -2,7 +2,18 @@
 
 #include <utility>
 
+#include "core/base/status_macros.h"
+
 namespace fleetloc::server {
+
+size_t FlightRecorder::MostBytes(size_t budget_bytes, size_t state_bytes) {
+  return budget_bytes == 0 ? 0 : budget_bytes + budget_bytes / 16 + 2 * state_bytes;
+}
+
+size_t FlightRecorder::bytes() const {
+  return older_.bytes.size() + newer_.bytes.size() +
+         (older_.entries.size() + newer_.entries.size()) * sizeof(Entry);
+}
 
 bool FlightRecorder::NeedsState() const {
   if (stretch_bytes_ == 0) return false;
@@ -32,22 +43,24 @@ void FlightRecorder::Add(const v1::SetOptionsRequest& request) {
   Append(v1::RecordedRequest::kSetOptions, request);
 }
 
-std::vector<v1::RecordedRequest> FlightRecorder::Requests() const {
-  std::vector<v1::RecordedRequest> requests;
+absl::Status FlightRecorder::ForEachRequest(Visitor visit) const {
+  bool is_first = true;
   for (const Stretch* stretch : {&older_, &newer_}) {
     const char* bytes = stretch->bytes.data();
     for (const auto [kind, size] : stretch->entries) {
       // The newer stretch's reset only repeats where the older one has led.
-      if (kind != v1::RecordedRequest::kReset || requests.empty()) {
+      if (std::exchange(is_first, false) || kind != v1::RecordedRequest::kReset) {
+        v1::RecordedRequest request;
         const auto* field = v1::RecordedRequest::descriptor()->FindFieldByNumber(kind);
         v1::RecordedRequest::GetReflection()
-            ->MutableMessage(&requests.emplace_back(), field)
+            ->MutableMessage(&request, field)
             ->ParseFromArray(bytes, size);
+        FLEETLOC_RETURN_IF_ERROR(visit(request));
       }
       bytes += size;
     }
   }
-  return requests;
+  return absl::OkStatus();
 }
 
 void FlightRecorder::Append(v1::RecordedRequest::RequestCase kind,

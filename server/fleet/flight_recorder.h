@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "fleetloc/v1/fleet.pb.h"
 
 namespace fleetloc::server {
@@ -18,6 +20,13 @@ class FlightRecorder {
   // The budget does not count the two resets. Zero records nothing.
   explicit FlightRecorder(size_t budget_bytes) : stretch_bytes_(budget_bytes / 2) {}
 
+  // The most that one holds, with states of this size.
+  static size_t MostBytes(size_t budget_bytes, size_t state_bytes);
+  size_t bytes() const;
+
+  // For when the requests so far do not lead to the filter's state.
+  void Clear() { older_ = newer_ = {}; }
+
   // Whether Begin must be called before anything more is added.
   bool NeedsState() const;
   void Begin(const v1::ResetRequest& state);
@@ -26,7 +35,9 @@ class FlightRecorder {
   void Add(const v1::KidnapRequest& request);
   void Add(const v1::SetOptionsRequest& request);
 
-  std::vector<v1::RecordedRequest> Requests() const;
+  // Parses one at a time, oldest first, until `visit` fails.
+  using Visitor = absl::FunctionRef<absl::Status(v1::RecordedRequest&)>;
+  absl::Status ForEachRequest(Visitor visit) const;
 
  private:
   struct Entry {

@@ -10,14 +10,10 @@
 #include "server/base/log.h"
 #include "server/base/name.h"
 #include "server/base/periodic.h"
-#include "server/fleet/messages.h"
 #include "server/fleet/sealed.h"
 
 namespace fleetloc::server {
 namespace {
-
-// Reserved while a grid is prepared; afterwards the real size counts.
-constexpr int64_t kPreparedBytesPerCell = 6;
 
 v1::MapInfo InfoOf(const std::string& name, const std::string& digest, const v1::Map& map) {
   v1::MapInfo info;
@@ -36,6 +32,23 @@ v1::MapInfo InfoOf(const std::string& name, const std::string& digest, const v1:
   return info;
 }
 
+absl::StatusOr<v1::Map> ContentOf(const Row& row, Lease& memory) {
+  // Its bytes and their message.
+  const int64_t bytes = UnsealedSize(row.body);
+  FLEETLOC_RETURN_IF_ERROR(memory.Reserve(2 * bytes));
+  absl::StatusOr<v1::Map> map = Unsealed<v1::Map>("map", row, row.body);
+  memory.Settle(bytes);
+  return map;
+}
+
+// Writes `row` under `key`, unless that has one.
+absl::Status Rewrite(Store& store, Table table, const std::string& key, Row row) {
+  row.key = key;
+  row.generation = NewGeneration();
+  const Write write{std::move(row)};
+  return store.Commit(table, {&write, 1}, Durability::kSurvivesPowerCut).status();
+}
+
 absl::Status NoSuchMap(const std::string& map) {
   return absl::NotFoundError(absl::StrCat(
       Named("map", map), " is not loaded; an operator loads it with `fleetloc map load`"));
@@ -44,10 +57,8 @@ absl::Status NoSuchMap(const std::string& map) {
 }  // namespace
 
 MapCatalog::MapCatalog(Resources& resources)
-    : resources_(resources), follower_(Repeat(std::chrono::seconds(1), [this] {
-        const std::lock_guard lock(changing_);
-        FollowStore();
-      })) {}
+    : resources_(resources),
+      follower_(Repeat(std::chrono::seconds(1), [this] { FollowStore(); })) {}
 
 absl::StatusOr<v1::MapInfo> MapCatalog::Load(const MapUpload& upload) {
   FLEETLOC_RETURN_IF_ERROR(upload.CheckComplete());
@@ -56,7 +67,7 @@ absl::StatusOr<v1::MapInfo> MapCatalog::Load(const MapUpload& upload) {
   Write write{.row = {info.name(), NewGeneration(), Seal(info.SerializeAsString()), Seal(content)}};
   std::string().swap(content);
 
-  const std::lock_guard lock(changing_);
+  const MutexLock lock(changing_);
   // Read before the check, so that the write fails if another replica comes in between. The same
   // content is written again, which mends a damaged copy.
   FLEETLOC_ASSIGN_OR_RETURN(const Row stored, resources_.store->Get(Table::kMaps, info.name()));
@@ -64,10 +75,10 @@ absl::StatusOr<v1::MapInfo> MapCatalog::Load(const MapUpload& upload) {
   FLEETLOC_RETURN_IF_ERROR(CheckRoomFor(info.name(), info.digest()));
   std::shared_ptr<LoadedMap> loaded = InMemory(info.digest());
   if (!loaded) {
-    FLEETLOC_ASSIGN_OR_RETURN(loaded, Prepare(info.digest(), upload.map()));
+    FLEETLOC_ASSIGN_OR_RETURN(loaded, Prepare(info.digest(), upload.map(), write.row));
   }
   FLEETLOC_RETURN_IF_ERROR(resources_.store->Put(Table::kMaps, write));
-  named_[info.digest()] = std::move(loaded);
+  SetName(info, std::move(loaded));
   return info;
 }
 
@@ -93,9 +104,9 @@ absl::StatusOr<v1::MapInfo> MapCatalog::Describe(const std::string& map) const {
   return *found;
 }
 
-absl::StatusOr<v1::Map> MapCatalog::Download(const std::string& map) const {
+absl::StatusOr<v1::Map> MapCatalog::Download(const std::string& map, Lease& memory) const {
   FLEETLOC_ASSIGN_OR_RETURN(const Row row, ContentRow(map));
-  return Unsealed<v1::Map>("map", row, row.body);
+  return ContentOf(row, memory);
 }
 
 absl::StatusOr<v1::GetMapChangesResponse> MapCatalog::Changes(const std::string& map) {
@@ -109,38 +120,100 @@ absl::StatusOr<v1::GetMapChangesResponse> MapCatalog::Changes(const std::string&
 
 absl::StatusOr<std::shared_ptr<LoadedMap>> MapCatalog::Open(const std::string& digest) {
   if (std::shared_ptr<LoadedMap> loaded = InMemory(digest)) return loaded;
-  const std::lock_guard lock(changing_);
+  const MutexLock lock(changing_);
   FLEETLOC_ASSIGN_OR_RETURN(std::shared_ptr<LoadedMap> loaded, OpenFromStore(digest));
-  if (named_.contains(digest)) named_[digest] = loaded;
+  for (const auto& [name, known] : Names()) {
+    if (known.info.digest() == digest) SetName(known.info, loaded);
+  }
   return loaded;
 }
 
-absl::Status MapCatalog::Delete(const std::string& name, std::set<std::string> digests_in_use) {
+absl::Status MapCatalog::Delete(const std::string& name,
+                                const std::set<std::string>& digests_in_use) {
   FLEETLOC_RETURN_IF_ERROR(ValidateName("map", name));
   Store& store = *resources_.store;
-  const std::lock_guard lock(changing_);
+  const MutexLock lock(changing_);
   FLEETLOC_ASSIGN_OR_RETURN(Row row, store.Get(Table::kMaps, name));
-  if (row.generation == kNoRow) return NoSuchMap(name);
+  if (!row.exists()) return NoSuchMap(name);
+  const Write tombstone{{name, NewGeneration()}, row.generation};
   const std::string digest =
       Unsealed<v1::MapInfo>("map", row, row.summary).value_or(v1::MapInfo()).digest();
-  named_.erase(digest);
+  DropName(name);
   // A reset under way holds the map, though its session is not yet in the store.
-  if (InMemory(digest)) digests_in_use.insert(digest);
+  if (digests_in_use.contains(digest) || InMemory(digest)) {
+    FLEETLOC_RETURN_IF_ERROR(Rewrite(store, Table::kRetiredMaps, digest, std::move(row)));
+  }
+  return store.Put(Table::kMaps, tombstone);
+}
 
+absl::Status MapCatalog::EraseUnused(DigestsInUse digests_in_use) {
+  Store& store = *resources_.store;
+  FLEETLOC_ASSIGN_OR_RETURN(std::vector<Row> retired, store.List(Table::kRetiredMaps));
+  // First, so that a session which leaves memory meanwhile is found in the store.
+  std::erase_if(retired, [this](const Row& row) { return InMemory(row.key) != nullptr; });
+  if (retired.empty()) return absl::OkStatus();
+  FLEETLOC_ASSIGN_OR_RETURN(const std::set<std::string> in_use, digests_in_use());
+  for (const Row& row : retired) {
+    if (in_use.contains(row.key)) continue;
+    FLEETLOC_RETURN_IF_ERROR(store.Erase(Table::kRetiredMaps, row.key));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MapCatalog::MendStore() {
+  Store& store = *resources_.store;
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<v1::MapInfo> maps, List());
   FLEETLOC_ASSIGN_OR_RETURN(const std::vector<Row> retired, store.List(Table::kRetiredMaps));
-  for (const Row& old : retired) {
-    if (digests_in_use.erase(old.key) > 0) continue;
-    FLEETLOC_RETURN_IF_ERROR(store.Delete(Table::kRetiredMaps, old.key).status());
+  std::set<std::string> stored_names;
+  std::set<std::string> kept_digests;
+  for (const v1::MapInfo& info : maps) {
+    stored_names.insert(info.name());
+    kept_digests.insert(info.digest());
   }
-  if (digests_in_use.contains(digest)) {
-    row.key = digest;
-    FLEETLOC_RETURN_IF_ERROR(store.Put(Table::kRetiredMaps, {std::move(row)}));
+  for (const Row& row : retired) kept_digests.insert(row.key);
+
+  for (const auto& [name, known] : Names()) {
+    kept_digests.insert(known.info.digest());
+    if (!known.loaded || stored_names.contains(name)) continue;
+    FLEETLOC_ASSIGN_OR_RETURN(const Row row, store.Get(Table::kMaps, name));
+    if (row.generation != kNoRow) continue;
+    Log(LogLevel::kError, "the store has lost a map; writing it back", {{"map", name}});
+    const Row lost{.summary = Seal(known.info.SerializeAsString()), .body = known.loaded->row.body};
+    FLEETLOC_RETURN_IF_ERROR(Rewrite(store, Table::kMaps, name, lost));
   }
-  return store.Delete(Table::kMaps, name).status();
+  for (const auto& [digest, loaded] : AllInMemory()) {
+    if (kept_digests.contains(digest)) continue;
+    FLEETLOC_RETURN_IF_ERROR(Rewrite(store, Table::kRetiredMaps, digest, loaded->row));
+  }
+  return absl::OkStatus();
+}
+
+std::map<std::string, MapCatalog::Name> MapCatalog::Names() const {
+  const MutexLock lock(mutex_);
+  return names_;
+}
+
+void MapCatalog::SetName(const v1::MapInfo& info, std::shared_ptr<LoadedMap> loaded) {
+  const MutexLock lock(mutex_);
+  names_[info.name()] = {info, std::move(loaded)};
+}
+
+void MapCatalog::DropName(const std::string& name) {
+  const MutexLock lock(mutex_);
+  names_.erase(name);
+}
+
+std::map<std::string, std::shared_ptr<LoadedMap>> MapCatalog::AllInMemory() const {
+  std::map<std::string, std::shared_ptr<LoadedMap>> all;
+  const MutexLock lock(mutex_);
+  for (const auto& [digest, weak] : in_memory_) {
+    if (std::shared_ptr<LoadedMap> loaded = weak.lock()) all[digest] = std::move(loaded);
+  }
+  return all;
 }
 
 std::shared_ptr<LoadedMap> MapCatalog::InMemory(const std::string& digest) const {
-  const std::lock_guard lock(in_memory_mutex_);
+  const MutexLock lock(mutex_);
   const auto found = in_memory_.find(digest);
   return found == in_memory_.end() ? nullptr : found->second.lock();
 }
@@ -156,28 +229,23 @@ absl::StatusOr<Row> MapCatalog::ContentRow(const std::string& map) const {
     return info.status();
   }
   FLEETLOC_ASSIGN_OR_RETURN(Row row, resources_.store->Get(Table::kRetiredMaps, map));
-  if (row.generation == kNoRow) return NoSuchMap(map);
+  if (!row.exists()) return NoSuchMap(map);
   return row;
 }
 
 absl::StatusOr<std::shared_ptr<LoadedMap>> MapCatalog::OpenFromStore(const std::string& digest) {
   if (std::shared_ptr<LoadedMap> loaded = InMemory(digest)) return loaded;
-  FLEETLOC_ASSIGN_OR_RETURN(const v1::Map map, Download(digest));
-  return Prepare(digest, map);
+  FLEETLOC_ASSIGN_OR_RETURN(Row row, ContentRow(digest));
+  Lease memory(resources_.memory_bytes);
+  FLEETLOC_ASSIGN_OR_RETURN(const v1::Map map, ContentOf(row, memory));
+  return Prepare(digest, map, std::move(row));
 }
 
 absl::StatusOr<std::shared_ptr<LoadedMap>> MapCatalog::Prepare(const std::string& digest,
-                                                               const v1::Map& map) {
-  auto loaded = std::make_shared<LoadedMap>(resources_.memory_bytes);
-  FLEETLOC_RETURN_IF_ERROR(loaded->memory.Reserve(kPreparedBytesPerCell * CellCount(map.grid())));
-  absl::StatusOr<std::shared_ptr<const PreparedMap>> prepared;
-  resources_.lanes.heavy.Run(
-      [&] { prepared = PreparedMap::Create(LayersOf(map), resources_.lanes); });
-  FLEETLOC_ASSIGN_OR_RETURN(loaded->prepared, std::move(prepared));
-  FLEETLOC_RETURN_IF_ERROR(loaded->memory.Reserve(loaded->prepared->MemoryBytes()));
-  loaded->memory.Settle(loaded->prepared->MemoryBytes());
-
-  const std::lock_guard lock(in_memory_mutex_);
+                                                               const v1::Map& map, Row row) {
+  FLEETLOC_ASSIGN_OR_RETURN(std::shared_ptr<LoadedMap> loaded,
+                            LoadedMap::Prepare(map, std::move(row), resources_));
+  const MutexLock lock(mutex_);
   std::erase_if(in_memory_, [](const auto& entry) { return entry.second.expired(); });
   in_memory_[digest] = loaded;
   return loaded;
@@ -196,29 +264,30 @@ absl::Status MapCatalog::CheckRoomFor(const std::string& name, const std::string
 }
 
 void MapCatalog::FollowStore() {
+  const MutexLock lock(changing_);
+  if (resources_.store->shared() && !MendStore().ok()) return;
   const absl::StatusOr<std::vector<v1::MapInfo>> maps = List();
   if (!maps.ok()) return;
-  std::erase_if(named_, [&](const auto& entry) {
-    return std::ranges::find(*maps, entry.first, &v1::MapInfo::digest) == maps->end();
-  });
-  // Sessions with other scan options add tables to a map.
-  for (const auto& [digest, loaded] : named_) {
-    if (loaded) loaded->memory.Settle(loaded->prepared->MemoryBytes());
+  std::map<std::string, Name> names = Names();
+  for (const auto& [name, known] : names) {
+    const auto stored = std::ranges::find(*maps, name, &v1::MapInfo::name);
+    if (stored != maps->end() && stored->digest() == known.info.digest()) continue;
+    // Without a tombstone, the store has only just lost it.
+    const absl::StatusOr<Row> row = resources_.store->Get(Table::kMaps, name);
+    if (row.ok() && row->generation != kNoRow) DropName(name);
   }
+  names = Names();
   // The rest is left to the next round, so that a robot's map need not wait for all the others.
   const auto enough = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
   for (const v1::MapInfo& info : *maps) {
     if (std::chrono::steady_clock::now() > enough) return;
-    const auto [entry, is_new] = named_.try_emplace(info.digest());
-    if (!is_new) continue;
+    if (names.contains(info.name())) continue;
     const absl::StatusOr<std::shared_ptr<LoadedMap>> loaded =
         info.digest().empty() ? Damaged("map", info.name()) : OpenFromStore(info.digest());
-    if (loaded.ok()) {
-      entry->second = *loaded;
-    } else {
-      Log(LogLevel::kError, "cannot prepare a stored map",
-          {{"map", info.name()}, {"error", loaded.status().message()}});
-    }
+    SetName(info, loaded.value_or(nullptr));
+    if (loaded.ok()) continue;
+    Log(LogLevel::kError, "cannot prepare a stored map",
+        {{"map", info.name()}, {"error", loaded.status().message()}});
   }
 }
 

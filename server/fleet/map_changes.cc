@@ -20,6 +20,8 @@ constexpr double kVotingRangeM = 8;
 // A beam says nothing against the patches just short of its end, which it may be grazing.
 constexpr double kEndMarginM = 0.75;
 constexpr uint32_t kScansBetweenPurges = 1024;
+// With the empty slots of a table that has just doubled, and the old one beside it.
+constexpr int64_t kBytesPerPatch = 96;
 
 std::pair<int32_t, int32_t> PatchAt(const Point& in_map) {
   return {static_cast<int64_t>(std::floor(in_map.y_m / MapChanges::kPatchSideM)),
@@ -42,8 +44,13 @@ bool MapChanges::Suspicion::confirmed() const {
 void MapChanges::Add(const Pose& map_from_base, std::span<const ClassifiedBeam> beams,
                      uint64_t visit) {
   // A lost scan matters less than a robot that waits.
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock) return;
+  if (!mutex_.TryLock()) return;
+  Vote(map_from_base, beams, visit);
+  mutex_.Unlock();
+}
+
+void MapChanges::Vote(const Pose& map_from_base, std::span<const ClassifiedBeam> beams,
+                      uint64_t visit) {
   if (++scan_ % kScansBetweenPurges == 0) {
     for (Patches* patches : {&appeared_, &vanished_}) {
       if (patches->size() < kMaxPatches) continue;
@@ -87,7 +94,10 @@ void MapChanges::Add(const Pose& map_from_base, std::span<const ClassifiedBeam> 
 
 void MapChanges::VoteFor(Patches& patches, const Point& in_map, uint64_t visit) {
   const auto key = PatchAt(in_map);
-  if (patches.size() >= kMaxPatches && !patches.contains(key)) return;
+  const int64_t bytes = (appeared_.size() + vanished_.size() + 1) * kBytesPerPatch;
+  if (!patches.contains(key) && (patches.size() >= kMaxPatches || !memory_.Reserve(bytes).ok())) {
+    return;
+  }
   Suspicion& patch = patches[key];
   if (std::exchange(patch.last_scan, scan_) == scan_) return;
   patch.persistence += kVoteWeight * (1 - patch.persistence);
@@ -106,7 +116,6 @@ v1::GetMapChangesResponse MapChanges::Report() const {
   v1::GetMapChangesResponse report;
   report.set_patch_side_m(kPatchSideM);
   const auto add = [&](const Patches& patches, Patch::Kind kind) {
-    const std::lock_guard lock(mutex_);
     for (const auto& [place, suspicion] : patches) {
       if (!suspicion.confirmed()) continue;
       Patch& patch = *report.add_patches();
@@ -116,8 +125,11 @@ v1::GetMapChangesResponse MapChanges::Report() const {
       patch.set_persistence(suspicion.persistence);
     }
   };
-  add(appeared_, Patch::KIND_APPEARED);
-  add(vanished_, Patch::KIND_VANISHED);
+  {
+    const MutexLock lock(mutex_);
+    add(appeared_, Patch::KIND_APPEARED);
+    add(vanished_, Patch::KIND_VANISHED);
+  }
   std::sort(report.mutable_patches()->pointer_begin(), report.mutable_patches()->pointer_end(),
             [](const Patch* a, const Patch* b) {
               return std::pair(a->y_m(), a->x_m()) < std::pair(b->y_m(), b->x_m());

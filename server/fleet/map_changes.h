@@ -3,13 +3,14 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <span>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/sensor/beam_class.h"
 #include "fleetloc/v1/fleet.pb.h"
+#include "server/base/mutex.h"
+#include "server/base/quota.h"
 
 namespace fleetloc::server {
 
@@ -25,6 +26,9 @@ class MapChanges {
  public:
   static constexpr double kPatchSideM = 0.25;
   static constexpr size_t kMaxPatches = 100'000;
+
+  // No further patch comes under suspicion while `memory_bytes` has no room for it.
+  explicit MapChanges(Quota& memory_bytes) : memory_(memory_bytes, Need::kExtra) {}
 
   // A number for the scans of one robot passing once.
   uint64_t NewVisit() { return ++visits_; }
@@ -47,14 +51,19 @@ class MapChanges {
   // By row and column.
   using Patches = absl::flat_hash_map<std::pair<int32_t, int32_t>, Suspicion>;
 
-  void VoteFor(Patches& patches, const Point& in_map, uint64_t visit);
-  void VoteAgainst(Patches& patches, const Point& in_map) const;
+  void Vote(const Pose& map_from_base, std::span<const ClassifiedBeam> beams, uint64_t visit)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void VoteFor(Patches& patches, const Point& in_map, uint64_t visit)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void VoteAgainst(Patches& patches, const Point& in_map) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   std::atomic<uint64_t> visits_ = 0;
-  mutable std::mutex mutex_;
-  Patches appeared_;
-  Patches vanished_;
-  uint32_t scan_ = 0;
+  mutable Mutex mutex_;
+  Lease memory_ ABSL_GUARDED_BY(mutex_);
+  Patches appeared_ ABSL_GUARDED_BY(mutex_);
+  Patches vanished_ ABSL_GUARDED_BY(mutex_);
+  uint32_t scan_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace fleetloc::server

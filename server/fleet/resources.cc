@@ -13,8 +13,8 @@
 namespace fleetloc::server {
 namespace {
 
-// The store takes one call at a time; the others restore filters meanwhile.
-constexpr int kStoreThreads = 4;
+constexpr int64_t kCallAllowanceBytes = 32 << 20;
+constexpr int64_t kLargestUsualCallBytes = 1 << 20;
 
 int UsableCores() {
   cpu_set_t cores;
@@ -44,26 +44,29 @@ std::string AtLimit(int64_t limit, const char* what) {
                       absl::StrReplaceAll(what, {{" ", "-"}}), ")");
 }
 
-Lanes::Lanes(int threads)
-    : tracking(threads, Priority::kNormal, "tracking"),
-      search(std::max(1, threads / 2), Priority::kBackground, "search"),
-      heavy(threads, Priority::kBackground, "heavy"),
-      store(kStoreThreads, Priority::kNormal, "store") {}
-
-void Lanes::ParallelFor(int count, absl::FunctionRef<void(int)> task) const {
-  (heavy.OwnsThisThread() ? heavy : SerialExecutor()).ParallelFor(count, task);
-}
-
 Resources::Resources(int threads, const FleetSettings& fleet_settings,
                      std::unique_ptr<Store> opened_store)
     : settings(WithMachineDefaults(fleet_settings)),
       store(std::move(opened_store)),
+      changes(*store),
       memory_bytes(settings.max_memory_mb << 20,
-                   absl::StrCat("this would take maps and sessions past the server's limit of ",
+                   absl::StrCat("this would take the server past its memory limit of ",
                                 settings.max_memory_mb, " MB (--max-memory-mb)")),
+      call_allowance_bytes(kCallAllowanceBytes),
       sessions(settings.max_sessions, AtLimit(settings.max_sessions, "sessions")),
       watchers(settings.max_watchers, AtLimit(settings.max_watchers, "watchers")),
       queued_calls(settings.max_queued_calls, AtLimit(settings.max_queued_calls, "queued calls")),
       lanes(threads == 0 ? UsableCores() : threads) {}
+
+absl::StatusOr<Lease> Resources::Borrow(Quota& allowance, int64_t bytes) {
+  absl::StatusOr<Lease> lease = Lease::Take(allowance, bytes);
+  if (lease.ok()) return lease;
+  return Lease::Take(memory_bytes, bytes, Need::kExtra);
+}
+
+absl::StatusOr<Lease> Resources::Borrow(int64_t bytes) {
+  if (bytes <= kLargestUsualCallBytes) return Borrow(call_allowance_bytes, bytes);
+  return Lease::Take(memory_bytes, bytes, Need::kExtra);
+}
 
 }  // namespace fleetloc::server

@@ -7,6 +7,8 @@ namespace fleetloc::server {
 // How much a server takes on, and how it looks after its sessions. docs/operations.md explains
 // each.
 struct FleetSettings {
+  int64_t recorder_bytes() const { return int64_t{recorder_kb} << 10; }
+
   // Zero: three quarters of the machine's or the container's memory.
   int64_t max_memory_mb = 0;
   int64_t max_map_cells = 200'000'000;
@@ -19,6 +21,8 @@ struct FleetSettings {
   int recorder_kb = 2048;
   double checkpoint_interval_s = 1;
   double idle_timeout_s = 3600;
+  // Zero: never.
+  double expire_after_s = 30 * 24 * 3600;
 };
 
 }  // namespace fleetloc::server

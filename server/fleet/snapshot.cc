@@ -31,6 +31,15 @@ void FillHistogram(const WeightedPoses& particles, double bin_m, v1::Histogram& 
 
 }  // namespace
 
+int64_t BytesToDescribe(const Snapshot& snapshot, const v1::GetBeliefRequest& request) {
+  // The snapshot's particles, a copy to work on, and those of the message.
+  constexpr int64_t kBytesPerParticle = 64;
+  // Each particle may have a bin of its own.
+  constexpr int64_t kBytesPerBin = 96;
+  return snapshot.belief.particles.size() *
+         (kBytesPerParticle + (request.histogram_bin_m() > 0 ? kBytesPerBin : 0));
+}
+
 v1::Belief DescribeBelief(const Snapshot& snapshot, const v1::GetBeliefRequest& request) {
   v1::Belief message;
   message.set_epoch(snapshot.epoch);

@@ -22,6 +22,9 @@ struct Snapshot {
   std::optional<std::vector<ClassifiedBeam>> scan;
 };
 
+// The most that describing it holds at once, with the snapshot and the message.
+int64_t BytesToDescribe(const Snapshot& snapshot, const v1::GetBeliefRequest& request);
+
 v1::Belief DescribeBelief(const Snapshot& snapshot, const v1::GetBeliefRequest& request);
 
 }  // namespace fleetloc::server

@@ -1,4 +1,4 @@
 find_package(prometheus-cpp CONFIG REQUIRED)
 fleetloc_library(server DEPS fleetloc::base
                         PRIVATE_DEPS fleetloc::server_auth fleetloc::server_fleet fleetloc::services
-                                     gRPC::grpc++_reflection prometheus-cpp::pull)
+                                     fleetloc::net gRPC::grpc++_reflection prometheus-cpp::core)

@@ -14,6 +14,8 @@ struct Config {
   std::string state;
   // redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], for replicas that share their state.
   std::string redis;
+  // Accepts a Redis that shows no way of keeping its data.
+  bool trust_redis = false;
   // Threads that localize. Zero: one for each core.
   int threads = 0;
   // A folder with a certificate, its key and tokens. It turns TLS and roles on.

@@ -1,13 +1,14 @@
+#include <algorithm>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "core/base/status_macros.h"
 #include "fleetloc/v1/fleet.grpc.pb.h"
 #include "server/fleet/validation.h"
+#include "server/rpc/routed_service.h"
 #include "server/rpc/services.h"
-#include "server/rpc/stream.h"
 
 namespace fleetloc::server {
 namespace {
@@ -16,146 +17,151 @@ namespace {
 constexpr size_t kPieceBytes = 1 << 20;
 constexpr double kDefaultFleetRateHz = 2;
 
-template <typename Item>
-absl::Status AssignAll(google::protobuf::RepeatedPtrField<Item>& target,
-                       absl::StatusOr<std::vector<Item>> items) {
-  FLEETLOC_RETURN_IF_ERROR(items.status());
-  for (Item& item : *items) target.Add(std::move(item));
-  return absl::OkStatus();
+template <typename Response>
+absl::StatusOr<Response> EmptyReply(const absl::Status& status) {
+  FLEETLOC_RETURN_IF_ERROR(status);
+  return Response();
 }
 
-class FleetService final : public v1::FleetService::Service {
+// Moves the first of `sessions` into `page`, and returns the rest.
+std::span<v1::SessionSummary> FillPage(
+    std::span<v1::SessionSummary> sessions, uint32_t page_size,
+    google::protobuf::RepeatedPtrField<v1::SessionSummary>& page) {
+  const size_t count =
+      page_size == 0 ? sessions.size() : std::min<size_t>(page_size, sessions.size());
+  for (v1::SessionSummary& session : sessions.first(count)) page.Add(std::move(session));
+  return sessions.subspan(count);
+}
+
+class FleetService final : public RoutedService<v1::FleetService> {
  public:
-  FleetService(Fleet& fleet, Gate& gate) : fleet_(fleet), gate_(gate) {}
-
-  grpc::Status GetCaller(grpc::ServerContext* context, const v1::GetCallerRequest* /*request*/,
-                         v1::GetCallerResponse* response) override {
-    static_assert(static_cast<int>(Role::kOperator) + v1::ROLE_ROBOT == v1::ROLE_OPERATOR);
-    return gate_.Serve(method::kGetCaller, *context, "", [&]() -> absl::Status {
-      FLEETLOC_ASSIGN_OR_RETURN(const Caller caller, gate_.Admit(method::kGetCaller, *context, ""));
-      response->set_name(caller.name);
-      response->set_role(static_cast<v1::Role>(static_cast<int>(caller.role) + v1::ROLE_ROBOT));
-      return absl::OkStatus();
+  FleetService(Fleet& served_fleet, Gate& served_gate) : RoutedService(served_fleet, served_gate) {
+    Unary<v1::GetCallerRequest>(method::kGetCaller, [](const auto& /*request*/, Call& call) {
+      return DescribeCaller(call.caller());
     });
-  }
-
-  grpc::Status ListMaps(grpc::ServerContext* context, const v1::ListMapsRequest* /*request*/,
-                        v1::ListMapsResponse* response) override {
-    return gate_.Serve(method::kListMaps, *context, "",
-                       [&] { return AssignAll(*response->mutable_maps(), fleet_.maps().List()); });
-  }
-
-  grpc::Status DescribeMap(grpc::ServerContext* context, const v1::DescribeMapRequest* request,
-                           v1::DescribeMapResponse* response) override {
-    return gate_.Serve(method::kDescribeMap, *context, request->map(), [&] {
-      return Assign(*response->mutable_map(), fleet_.maps().Describe(request->map()));
-    });
-  }
-
-  grpc::Status GetMap(grpc::ServerContext* context, const v1::GetMapRequest* request,
-                      grpc::ServerWriter<v1::GetMapResponse>* writer) override {
-    return ServeStream(method::kGetMap, *context, request->map(), [&](Stream& stream) {
-      v1::GetMapResponse piece;
-      FLEETLOC_RETURN_IF_ERROR(
-          Assign(*piece.mutable_map(), fleet_.maps().Download(request->map())));
-      std::string cells;
-      if (piece.map().grid().cells().size() > kPieceBytes) {
-        cells.swap(*piece.mutable_map()->mutable_grid()->mutable_cells());
-      }
-      Lease memory(fleet_.resources().memory_bytes);
-      FLEETLOC_RETURN_IF_ERROR(memory.Reserve(cells.size()));
-      FLEETLOC_RETURN_IF_ERROR(stream.Send(*writer, piece));
-      piece.clear_map();
-      for (size_t sent = 0; sent < cells.size(); sent += kPieceBytes) {
-        piece.mutable_more_cells()->assign(cells, sent, kPieceBytes);
-        FLEETLOC_RETURN_IF_ERROR(stream.Send(*writer, piece));
-      }
-      return absl::OkStatus();
-    });
-  }
-
-  grpc::Status DeleteMap(grpc::ServerContext* context, const v1::DeleteMapRequest* request,
-                         v1::DeleteMapResponse* /*response*/) override {
-    return gate_.Serve(method::kDeleteMap, *context, request->map(),
-                       [&] { return fleet_.DeleteMap(request->map()); });
-  }
-
-  grpc::Status GetMapChanges(grpc::ServerContext* context, const v1::GetMapChangesRequest* request,
-                             v1::GetMapChangesResponse* response) override {
-    return gate_.Serve(method::kGetMapChanges, *context, request->map(),
-                       [&] { return Assign(*response, fleet_.maps().Changes(request->map())); });
-  }
-
-  grpc::Status ListSessions(grpc::ServerContext* context,
-                            const v1::ListSessionsRequest* /*request*/,
-                            v1::ListSessionsResponse* response) override {
-    return gate_.Serve(method::kListSessions, *context, "", [&] {
-      return AssignAll(*response->mutable_sessions(), fleet_.ListSessions());
-    });
-  }
-
-  grpc::Status GetSession(grpc::ServerContext* context, const v1::GetSessionRequest* request,
-                          v1::GetSessionResponse* response) override {
-    return gate_.Serve(method::kGetSession, *context, request->session(),
-                       [&] { return Assign(*response, fleet_.GetSession(request->session())); });
-  }
-
-  grpc::Status DeleteSession(grpc::ServerContext* context, const v1::DeleteSessionRequest* request,
-                             v1::DeleteSessionResponse* /*response*/) override {
-    return gate_.Serve(method::kDeleteSession, *context, request->session(),
-                       [&] { return fleet_.DeleteSession(request->session()); });
-  }
-
-  grpc::Status WatchFleet(grpc::ServerContext* context, const v1::WatchFleetRequest* request,
-                          grpc::ServerWriter<v1::WatchFleetResponse>* writer) override {
-    return ServeStream(method::kWatchFleet, *context, "", [&](Stream& stream) {
-      FLEETLOC_RETURN_IF_ERROR(Validate(*request));
-      const double rate_hz = request->rate_hz() > 0 ? request->rate_hz() : kDefaultFleetRateHz;
-      while (true) {
-        v1::WatchFleetResponse response;
-        for (v1::SessionSummary& summary : fleet_.RecentSessions()) {
-          response.mutable_sessions()->Add(std::move(summary));
-        }
-        FLEETLOC_RETURN_IF_ERROR(stream.Send(*writer, response));
-        FLEETLOC_RETURN_IF_ERROR(stream.Pace(rate_hz));
-      }
-    });
-  }
-
-  grpc::Status SetOptions(grpc::ServerContext* context, const v1::SetOptionsRequest* request,
-                          v1::SetOptionsResponse* response) override {
-    return gate_.Serve(method::kSetOptions, *context, request->session(), [&] {
-      return Assign(*response, fleet_.SetOptions(*request, context->deadline()));
-    });
-  }
-
-  grpc::Status GetRecording(grpc::ServerContext* context, const v1::GetRecordingRequest* request,
-                            grpc::ServerWriter<v1::GetRecordingResponse>* writer) override {
-    const auto send = [&](Stream& stream) -> absl::Status {
-      FLEETLOC_ASSIGN_OR_RETURN(std::vector<v1::RecordedRequest> requests,
-                                fleet_.GetRecording(request->session()));
-      for (auto next = requests.begin(); next != requests.end();) {
-        v1::GetRecordingResponse piece;
-        for (size_t bytes = 0; bytes < kPieceBytes && next != requests.end(); ++next) {
-          bytes += next->ByteSizeLong();
-          piece.mutable_requests()->Add(std::move(*next));
-        }
-        FLEETLOC_RETURN_IF_ERROR(stream.Send(*writer, piece));
-      }
-      return absl::OkStatus();
-    };
-    return ServeStream(method::kGetRecording, *context, request->session(), send);
+    RouteMaps();
+    RouteSessions();
   }
 
  private:
-  grpc::Status ServeStream(const Method& method, const grpc::ServerContext& context,
-                           const std::string& subject,
-                           absl::FunctionRef<absl::Status(Stream&)> handle) {
-    return Stream::Serve(gate_, fleet_.resources().watchers, method, context, subject, handle);
+  void RouteMaps() {
+    Unary<v1::ListMapsRequest>(method::kListMaps,
+                               [this](const auto& /*request*/, Call&) { return ListAllMaps(); });
+    Unary<v1::DescribeMapRequest>(method::kDescribeMap, [this](const auto& request, Call&) {
+      return DescribeOneMap(request.map());
+    });
+    Stream<v1::GetMapRequest>(method::kGetMap, [this](const auto& request, Call& call) {
+      return SendMap(request.map(), call);
+    });
+    Unary<v1::DeleteMapRequest>(method::kDeleteMap, [this](const auto& request, Call&) {
+      return EmptyReply<v1::DeleteMapResponse>(fleet.DeleteMap(request.map()));
+    });
+    Unary<v1::GetMapChangesRequest>(method::kGetMapChanges, [this](const auto& request, Call&) {
+      return fleet.maps().Changes(request.map());
+    });
   }
 
-  Fleet& fleet_;
-  Gate& gate_;
+  void RouteSessions() {
+    Unary<v1::ListSessionsRequest>(
+        method::kListSessions, [this](const auto& request, Call&) { return ListPage(request); });
+    Unary<v1::GetSessionRequest>(method::kGetSession, [this](const auto& request, Call&) {
+      return fleet.GetSession(request.session());
+    });
+    Unary<v1::DeleteSessionRequest>(method::kDeleteSession, [this](const auto& request, Call&) {
+      return EmptyReply<v1::DeleteSessionResponse>(fleet.DeleteSession(request.session()));
+    });
+    Stream<v1::WatchFleetRequest>(method::kWatchFleet, [this](const auto& request, Call& call) {
+      return SendFleet(request, call);
+    });
+    Unary<v1::SetOptionsRequest>(method::kSetOptions, [this](const auto& request, Call& call) {
+      return fleet.SetOptions(request, call.deadline());
+    });
+    Stream<v1::GetRecordingRequest>(method::kGetRecording, [this](const auto& request, Call& call) {
+      return SendRecording(request.session(), call);
+    });
+  }
+
+  static absl::StatusOr<v1::GetCallerResponse> DescribeCaller(const Caller& caller) {
+    static_assert(static_cast<int>(Role::kOperator) + v1::ROLE_ROBOT == v1::ROLE_OPERATOR);
+    v1::GetCallerResponse response;
+    response.set_name(caller.name);
+    response.set_role(static_cast<v1::Role>(static_cast<int>(caller.role) + v1::ROLE_ROBOT));
+    return response;
+  }
+
+  absl::StatusOr<v1::ListMapsResponse> ListAllMaps() {
+    FLEETLOC_ASSIGN_OR_RETURN(const std::vector<v1::MapInfo> maps, fleet.maps().List());
+    v1::ListMapsResponse response;
+    response.mutable_maps()->Add(maps.begin(), maps.end());
+    return response;
+  }
+
+  absl::StatusOr<v1::DescribeMapResponse> DescribeOneMap(const std::string& map) {
+    v1::DescribeMapResponse response;
+    FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_map(), fleet.maps().Describe(map));
+    return response;
+  }
+
+  absl::Status SendMap(const std::string& map, Call& call) {
+    Lease memory(fleet.resources().memory_bytes, Need::kExtra);
+    v1::GetMapResponse piece;
+    FLEETLOC_ASSIGN_OR_RETURN(*piece.mutable_map(), fleet.maps().Download(map, memory));
+    std::string cells;
+    if (piece.map().grid().cells().size() > kPieceBytes) {
+      cells.swap(*piece.mutable_map()->mutable_grid()->mutable_cells());
+    }
+    FLEETLOC_RETURN_IF_ERROR(call.Send(piece));
+    piece.clear_map();
+    for (size_t sent = 0; sent < cells.size(); sent += kPieceBytes) {
+      piece.mutable_more_cells()->assign(cells, sent, kPieceBytes);
+      FLEETLOC_RETURN_IF_ERROR(call.Send(piece));
+    }
+    return absl::OkStatus();
+  }
+
+  // A page's token is the last name before it.
+  absl::StatusOr<v1::ListSessionsResponse> ListPage(const v1::ListSessionsRequest& request) {
+    SessionTable& table = fleet.sessions();
+    FLEETLOC_ASSIGN_OR_RETURN(std::vector<v1::SessionSummary> sessions,
+                              request.page_token().empty() ? table.List() : table.ListRecent());
+    const auto first =
+        std::ranges::upper_bound(sessions, request.page_token(), {}, &v1::SessionSummary::session);
+    v1::ListSessionsResponse page;
+    if (!FillPage({first, sessions.end()}, request.page_size(), *page.mutable_sessions()).empty()) {
+      page.set_next_page_token(page.sessions().rbegin()->session());
+    }
+    return page;
+  }
+
+  absl::Status SendFleet(const v1::WatchFleetRequest& request, Call& call) {
+    FLEETLOC_RETURN_IF_ERROR(Validate(request));
+    const double rate_hz = request.rate_hz() > 0 ? request.rate_hz() : kDefaultFleetRateHz;
+    while (true) {
+      std::vector<v1::SessionSummary> sessions = fleet.sessions().ListRecent();
+      std::span rest(sessions);
+      do {
+        v1::WatchFleetResponse page;
+        rest = FillPage(rest, request.page_size(), *page.mutable_sessions());
+        page.set_continued(!rest.empty());
+        FLEETLOC_RETURN_IF_ERROR(call.Send(page));
+      } while (!rest.empty());
+      FLEETLOC_RETURN_IF_ERROR(call.Pace(rate_hz));
+    }
+  }
+
+  absl::Status SendRecording(const std::string& session, Call& call) {
+    v1::GetRecordingResponse piece;
+    size_t bytes = 0;
+    const auto add = [&](v1::RecordedRequest& request) {
+      bytes += request.SpaceUsedLong();
+      piece.mutable_requests()->Add(std::move(request));
+      if (bytes < kPieceBytes) return absl::OkStatus();
+      bytes = 0;
+      return call.Send(std::exchange(piece, {}));
+    };
+    FLEETLOC_RETURN_IF_ERROR(fleet.ReadRecording(session, add));
+    return bytes == 0 ? absl::OkStatus() : call.Send(piece);
+  }
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "server/rpc/gate.h"
 
+#include <limits>
 #include <map>
 #include <optional>
 
@@ -74,21 +75,61 @@ class HeaderCheck final : public grpc::AuthMetadataProcessor {
   Metrics& metrics_;
 };
 
-}  // namespace
+class ReflectionLimit final : public grpc::experimental::ServerInterceptorFactoryInterface {
+ public:
+  grpc::experimental::Interceptor* CreateServerInterceptor(
+      grpc::experimental::ServerRpcInfo* call) override {
+    if (!absl::StartsWith(call->method(), "/grpc.reflection.")) return nullptr;
+    auto counted = std::make_unique<Counted>(Lease::Take(streams_, 1));
+    if (!counted->place.ok()) call->server_context()->TryCancel();
+    return counted.release();
+  }
 
-grpc::Status Gate::Serve(const Method& method, const grpc::ServerContextBase& context,
-                         const std::string& subject, absl::FunctionRef<absl::Status()> handle) {
-  const absl::StatusOr<Caller> caller = Admit(method, context, subject);
-  if (!caller.ok()) return Conclude(method, "", subject, caller.status());
-  return Conclude(method, caller->name, subject, handle());
+ private:
+  // It lasts as long as its call.
+  struct Counted final : grpc::experimental::Interceptor {
+    explicit Counted(absl::StatusOr<Lease> taken) : place(std::move(taken)) {}
+    void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
+      batch->Proceed();
+    }
+
+    absl::StatusOr<Lease> place;
+  };
+
+  Quota streams_{64};
+};
+
+// Streams that a dead link has left behind count until the keepalive finds them.
+constexpr int kMaxStreamsPerRobot = 8;
+constexpr int kMaxCallsPerRobot = kMaxStreamsPerRobot + 4;
+// A quarter of the server's threads.
+constexpr int kMaxCallsPerViewer = 1024;
+
+Quota QuotaOf(const Caller& caller, int robot_limit, int viewer_limit, const char* what) {
+  const int limit = caller.role == Role::kRobot    ? robot_limit
+                    : caller.role == Role::kViewer ? viewer_limit
+                                                   : std::numeric_limits<int>::max();
+  return Quota(limit, absl::StrCat(Named(RoleName(caller.role), caller.name),
+                                   " is at its limit of ", limit, " ", what));
 }
 
-absl::StatusOr<Caller> Gate::Admit(const Method& method, const grpc::ServerContextBase& context,
-                                   const std::string& subject) const {
+}  // namespace
+
+absl::StatusOr<Caller> Gate::Identify(const Method& method,
+                                      const grpc::ServerContextBase& context) const {
   if (!tokens_) return Caller{.role = Role::kOperator};
   FLEETLOC_ASSIGN_OR_RETURN(Caller caller, Authenticate(*tokens_, context.client_metadata()));
-  FLEETLOC_RETURN_IF_ERROR(Authorize(caller, method, subject));
+  FLEETLOC_RETURN_IF_ERROR(Authorize(caller, method, /*subject=*/caller.name));
   return caller;
+}
+
+absl::Status Gate::Admit(const Caller& caller, const Method& method,
+                         const grpc::ServerContextBase& context, const std::string& subject) {
+  FLEETLOC_RETURN_IF_ERROR(Authorize(caller, method, subject));
+  // An operator's token may stand for many robots.
+  const bool by_subject = caller.role == Role::kOperator && ValidateName("subject", subject).ok();
+  connections_.NoteCall(context.peer(), by_subject ? subject : "token " + caller.name);
+  return absl::OkStatus();
 }
 
 grpc::Status Gate::Conclude(const Method& method, const std::string& caller,
@@ -104,23 +145,38 @@ grpc::Status Gate::Conclude(const Method& method, const std::string& caller,
   return ToGrpc(status);
 }
 
-absl::Status Gate::CheckStream(const Method& method, const grpc::ServerContextBase& context,
-                               const std::string& subject) const {
-  if (draining_) return absl::UnavailableError("the server is shutting down");
+absl::Status Gate::CheckStream(const Method& method, const grpc::ServerContextBase& context) const {
+  if (draining_) return ShuttingDown();
   if (context.IsCancelled()) return absl::CancelledError("the reader has gone");
-  return Admit(method, context, subject).status();
+  return Identify(method, context).status();
 }
 
-absl::StatusOr<Lease> Gate::CountStream(const Caller& caller) {
-  // Streams that a dead link has left behind count until the keepalive finds them.
-  constexpr int kMaxStreamsPerRobot = 8;
-  if (caller.role != Role::kRobot) return Lease(other_streams_);
-  const std::lock_guard lock(streams_mutex_);
-  const std::string refusal = absl::StrCat(Named("robot", caller.name), " is at its limit of ",
-                                           kMaxStreamsPerRobot, " streams");
-  Lease stream(robot_streams_.try_emplace(caller.name, kMaxStreamsPerRobot, refusal).first->second);
-  FLEETLOC_RETURN_IF_ERROR(stream.Reserve(1));
-  return stream;
+absl::StatusOr<Lease> Gate::CountCall(const Caller& caller) {
+  return Lease::Take(AccountOf(caller).calls, 1);
+}
+
+absl::StatusOr<Gate::StreamPlace> Gate::CountStream(const Caller& caller, Quota& watchers) {
+  Quota& own = AccountOf(caller).streams;
+  // The last of the server's streams are for people who have hardly any.
+  const bool is_usual = caller.role != Role::kRobot && (!tokens_ || own.used() < 4);
+  StreamPlace place;
+  FLEETLOC_ASSIGN_OR_RETURN(place.of_caller, Lease::Take(own, 1));
+  FLEETLOC_ASSIGN_OR_RETURN(place.of_server,
+                            Lease::Take(watchers, 1, is_usual ? Need::kUsual : Need::kExtra));
+  return place;
+}
+
+Gate::Account::Account(const Caller& caller)
+    : calls(QuotaOf(caller, kMaxCallsPerRobot, kMaxCallsPerViewer, "calls other than Update")),
+      streams(QuotaOf(caller, kMaxStreamsPerRobot, kMaxCallsPerViewer, "streams")) {}
+
+Gate::Account& Gate::AccountOf(const Caller& caller) {
+  const MutexLock lock(mutex_);
+  return accounts_.try_emplace({caller.role, caller.name}, caller).first->second;
+}
+
+std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface> Gate::MakeReflectionLimit() {
+  return std::make_unique<ReflectionLimit>();
 }
 
 std::shared_ptr<grpc::AuthMetadataProcessor> Gate::MakeHeaderCheck() {

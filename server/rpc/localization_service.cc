@@ -3,114 +3,132 @@
 #include <optional>
 #include <utility>
 
-#include "core/base/status_macros.h"
+#include "absl/strings/str_cat.h"
 #include "fleetloc/v1/localization.grpc.pb.h"
 #include "google/protobuf/arena.h"
 #include "grpcpp/support/message_allocator.h"
+#include "server/rpc/routed_service.h"
 #include "server/rpc/services.h"
-#include "server/rpc/stream.h"
 
 namespace fleetloc::server {
 namespace {
 
-// One allocation holds a usual update, its reply and their dozen inner messages.
-class UpdateMessages final : public grpc::MessageHolder<v1::UpdateRequest, v1::UpdateResponse> {
+using google::protobuf::Arena;
+
+// Three times an update with the most of everything.
+constexpr size_t kMaxUpdateBytes = 1 << 20;
+
+// One allocation holds a usual update, its reply and their dozen inner messages. gRPC releases it
+// once the reply has left.
+class UpdateMessages final : public grpc::MessageHolder<grpc::ByteBuffer, v1::UpdateResponse> {
  public:
   UpdateMessages() : arena_(block_, sizeof(block_)) {
-    set_request(google::protobuf::Arena::CreateMessage<v1::UpdateRequest>(&arena_));
-    set_response(google::protobuf::Arena::CreateMessage<v1::UpdateResponse>(&arena_));
+    set_request(&bytes_);
+    set_response(Arena::CreateMessage<v1::UpdateResponse>(&arena_));
+    parsed = Arena::CreateMessage<v1::UpdateRequest>(&arena_);
   }
 
   void Release() override { delete this; }
 
+  Postage postage;
+  v1::UpdateRequest* parsed = nullptr;
+
  private:
+  grpc::ByteBuffer bytes_;
   alignas(8) char block_[8192];
-  google::protobuf::Arena arena_;
+  Arena arena_;
 };
 
-class UpdateAllocator final : public grpc::MessageAllocator<v1::UpdateRequest, v1::UpdateResponse> {
+class UpdateAllocator final : public grpc::MessageAllocator<grpc::ByteBuffer, v1::UpdateResponse> {
  public:
   UpdateMessages* AllocateMessages() override { return new UpdateMessages; }
 };
 
-class LocalizationService final
-    : public v1::LocalizationService::WithCallbackMethod_Update<v1::LocalizationService::Service> {
+class LocalizationService final : public RoutedService<v1::LocalizationService> {
  public:
-  LocalizationService(Fleet& fleet, Gate& gate) : fleet_(fleet), gate_(gate) {
-    SetMessageAllocatorFor_Update(&allocator_);
-  }
-
-  grpc::Status LoadMap(grpc::ServerContext* context, grpc::ServerReader<v1::LoadMapRequest>* reader,
-                       v1::LoadMapResponse* response) override {
-    MapUpload upload(fleet_.resources());
-    return gate_.Serve(method::kLoadMap, *context, upload.name(), [&] {
-      for (v1::LoadMapRequest piece; reader->Read(&piece);) {
-        FLEETLOC_RETURN_IF_ERROR(upload.Add(piece));
-      }
-      FLEETLOC_RETURN_IF_ERROR(gate_.CheckStream(method::kLoadMap, *context, upload.name()));
-      return Assign(*response->mutable_map(), fleet_.maps().Load(upload));
+  LocalizationService(Fleet& served_fleet, Gate& served_gate)
+      : RoutedService(served_fleet, served_gate) {
+    Route(method::kLoadMap, [this](Call& call) { return ServeLoadMap(call); });
+    Unary<v1::ResetRequest>(method::kReset, [this](const auto& request, Call& call) {
+      return fleet.Reset(request, call.deadline());
     });
-  }
-
-  grpc::Status Reset(grpc::ServerContext* context, const v1::ResetRequest* request,
-                     v1::ResetResponse* response) override {
-    return gate_.Serve(method::kReset, *context, request->session(), [&] {
-      return Assign(*response, fleet_.Reset(*request, context->deadline()));
+    Unary<v1::KidnapRequest>(method::kKidnap, [this](const auto& request, Call& call) {
+      return fleet.Kidnap(request, call.deadline());
     });
+    Stream<v1::GetBeliefRequest>(method::kGetBelief, [this](const auto& request, Call& call) {
+      return ServeBeliefs(request, call);
+    });
+
+    auto* update = new grpc::internal::CallbackUnaryHandler<grpc::ByteBuffer, v1::UpdateResponse>(
+        [this](grpc::CallbackServerContext* context, const grpc::ByteBuffer* /*bytes*/,
+               v1::UpdateResponse* /*response*/) { return ServeUpdate(*context); });
+    update->SetMessageAllocator(&allocator_);
+    MarkMethodCallback(IndexOf(method::kUpdate), update);
   }
 
-  grpc::ServerUnaryReactor* Update(grpc::CallbackServerContext* context,
-                                   const v1::UpdateRequest* request,
-                                   v1::UpdateResponse* response) override {
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    const auto finish = [this, reactor, request, response,
-                         start = std::chrono::steady_clock::now()](const absl::Status& status) {
+ private:
+  absl::Status ServeLoadMap(Call& call) {
+    MapUpload upload(fleet.resources());
+    for (v1::LoadMapRequest piece;;) {
+      FLEETLOC_ASSIGN_OR_RETURN(const bool has_piece, call.ReadPiece(piece));
+      if (!has_piece) break;
+      if (upload.name().empty()) FLEETLOC_RETURN_IF_ERROR(call.Admit(piece.name()));
+      FLEETLOC_RETURN_IF_ERROR(upload.Add(piece));
+    }
+    FLEETLOC_RETURN_IF_ERROR(call.Check());
+    v1::LoadMapResponse response;
+    FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_map(), fleet.maps().Load(upload));
+    return call.Send(response);
+  }
+
+  grpc::ServerUnaryReactor* ServeUpdate(grpc::CallbackServerContext& context) {
+    grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
+    auto& messages = *static_cast<UpdateMessages*>(context.GetRpcAllocatorState());
+    const auto finish = [this, reactor, &messages, start = std::chrono::steady_clock::now()](
+                            const absl::Status& status, Postage postage) {
+      messages.postage = std::move(postage);
       if (!status.ok()) {
-        return reactor->Finish(gate_.Conclude(method::kUpdate, "", request->session(), status));
+        return reactor->Finish(
+            gate.Conclude(method::kUpdate, "", messages.parsed->session(), status));
       }
-      gate_.metrics().CountUpdate(std::chrono::steady_clock::now() - start,
-                                  response->estimate().diagnostics().searched());
+      gate.metrics().CountUpdate(std::chrono::steady_clock::now() - start,
+                                 messages.response()->estimate().diagnostics().searched());
       reactor->Finish(grpc::Status::OK);
     };
-    if (const auto caller = gate_.Admit(method::kUpdate, *context, request->session());
-        caller.ok()) {
-      fleet_.Update({*request, *response, context->deadline(), finish});
+    if (const absl::Status status = AdmitUpdate(context, messages); status.ok()) {
+      fleet.Update({*messages.parsed, *messages.response(), context.deadline(), finish,
+                    [&context] { return context.IsCancelled(); }});
     } else {
-      finish(caller.status());
+      finish(status, {});
     }
     return reactor;
   }
 
-  grpc::Status Kidnap(grpc::ServerContext* context, const v1::KidnapRequest* request,
-                      v1::KidnapResponse* response) override {
-    return gate_.Serve(method::kKidnap, *context, request->session(), [&] {
-      return Assign(*response, fleet_.Kidnap(*request, context->deadline()));
-    });
+  absl::Status AdmitUpdate(const grpc::CallbackServerContext& context, UpdateMessages& messages) {
+    FLEETLOC_ASSIGN_OR_RETURN(const Caller caller, gate.Identify(method::kUpdate, context));
+    grpc::ByteBuffer& bytes = *messages.request();
+    if (bytes.Length() > kMaxUpdateBytes) {
+      return absl::InvalidArgumentError(absl::StrCat("the update has ", bytes.Length(),
+                                                     " bytes; the limit is ", kMaxUpdateBytes));
+    }
+    FLEETLOC_ASSIGN_OR_RETURN(messages.postage.request,
+                              ParseRequest(bytes, fleet.resources(), *messages.parsed));
+    return gate.Admit(caller, method::kUpdate, context, messages.parsed->session());
   }
 
-  grpc::Status GetBelief(grpc::ServerContext* context, const v1::GetBeliefRequest* request,
-                         grpc::ServerWriter<v1::GetBeliefResponse>* writer) override {
-    const auto follow = [&](Stream& stream) -> absl::Status {
-      FLEETLOC_ASSIGN_OR_RETURN(BeliefWatch watch, fleet_.Watch(*request));
-      while (true) {
-        FLEETLOC_RETURN_IF_ERROR(stream.Check());
-        FLEETLOC_ASSIGN_OR_RETURN(std::optional<v1::Belief> belief,
-                                  watch.Next(Stream::kLongestWait));
-        if (!belief) continue;
-        v1::GetBeliefResponse response;
-        *response.mutable_belief() = *std::move(belief);
-        FLEETLOC_RETURN_IF_ERROR(stream.Send(*writer, response));
-        if (request->max_rate_hz() > 0)
-          FLEETLOC_RETURN_IF_ERROR(stream.Pace(request->max_rate_hz()));
-      }
-    };
-    return Stream::Serve(gate_, fleet_.resources().watchers, method::kGetBelief, *context,
-                         request->session(), follow);
+  absl::Status ServeBeliefs(const v1::GetBeliefRequest& request, Call& call) {
+    FLEETLOC_ASSIGN_OR_RETURN(BeliefWatch watch, fleet.Watch(request));
+    while (true) {
+      FLEETLOC_RETURN_IF_ERROR(call.Check());
+      FLEETLOC_ASSIGN_OR_RETURN(std::optional<v1::Belief> belief, watch.Next(Call::kLongestWait));
+      if (!belief) continue;
+      v1::GetBeliefResponse response;
+      *response.mutable_belief() = *std::move(belief);
+      FLEETLOC_RETURN_IF_ERROR(call.Send(response));
+      if (request.max_rate_hz() > 0) FLEETLOC_RETURN_IF_ERROR(call.Pace(request.max_rate_hz()));
+    }
   }
 
- private:
-  Fleet& fleet_;
-  Gate& gate_;
   UpdateAllocator allocator_;
 };
 

@@ -1,16 +1,17 @@
 #include "server/rpc/metrics.h"
 
-#include <exception>
 #include <map>
 #include <optional>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/status_macros.h"
+#include "net/http_server.h"
 #include "prometheus/counter.h"
-#include "prometheus/exposer.h"
 #include "prometheus/gauge.h"
 #include "prometheus/histogram.h"
 #include "prometheus/registry.h"
+#include "prometheus/text_serializer.h"
 #include "proto/names.h"
 #include "server/rpc/methods.h"
 
@@ -31,18 +32,21 @@ std::map<std::string, int> CountByState(const std::vector<v1::SessionSummary>& s
   return counts;
 }
 
-// Reads the fleet's state when it is scraped, so that updates need not keep gauges.
-class FleetCollector final : public prometheus::Collectable {
- public:
-  explicit FleetCollector(Fleet& fleet) : fleet_(fleet) {}
+}  // namespace
 
-  std::vector<prometheus::MetricFamily> Collect() const override {
+// Reads the fleet's state when it is scraped, so that updates need not keep gauges.
+class FleetCollector {
+ public:
+  FleetCollector(Fleet& fleet, Connections& connections)
+      : fleet_(fleet), connections_(connections) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const {
     prometheus::Registry registry;
     const auto gauge = [&](const char* name, const char* help) -> auto& {
       return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
     };
     auto& sessions = gauge("fleetloc_sessions", "Sessions in memory, by state.");
-    for (const auto& [state, count] : CountByState(fleet_.SessionsInMemory())) {
+    for (const auto& [state, count] : CountByState(fleet_.sessions().InMemory())) {
       sessions.Add({{"state", state}}).Set(count);
     }
     const Resources& resources = fleet_.resources();
@@ -55,26 +59,35 @@ class FleetCollector final : public prometheus::Collectable {
       used.Add({{"quota", name}}).Set(quota->used());
       limit.Add({{"quota", name}}).Set(quota->limit());
     }
+    used.Add({{"quota", "connections"}}).Set(connections_.Count());
+    limit.Add({{"quota", "connections"}}).Set(connections_.limit());
     gauge("fleetloc_store_reachable", "0 while Redis is out of reach.")
         .Add({})
         .Set(resources.store->reachable() ? 1 : 0);
-    prometheus::BuildCounter()
-        .Name("fleetloc_checkpoint_failures_total")
-        .Help("Checkpoints that the store could not take.")
-        .Register(registry)
-        .Add({})
-        .Increment(fleet_.failed_checkpoints());
+    const auto counter = [&](const char* name, const char* help, uint64_t count) {
+      prometheus::BuildCounter().Name(name).Help(help).Register(registry).Add({}).Increment(count);
+    };
+    counter("fleetloc_checkpoint_failures_total", "Checkpoints that the store could not take.",
+            fleet_.upkeep().failed_checkpoints());
+    counter("fleetloc_connections_dropped_total", "Connections that had to make room for another.",
+            connections_.evictions());
     return registry.Collect();
   }
 
  private:
   Fleet& fleet_;
+  Connections& connections_;
 };
 
-}  // namespace
-
 struct Metrics::Impl {
-  explicit Impl(Fleet& fleet) : collector(std::make_shared<FleetCollector>(fleet)) {}
+  Impl(Fleet& fleet, Connections& connections) : collector(fleet, connections) {}
+
+  net::HttpResponse Respond(const net::HttpRequest& request) const {
+    if (request.path != "/metrics") return net::HttpResponse::Text(404, "try /metrics");
+    const prometheus::TextSerializer text;
+    return {.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+            .body = text.Serialize(registry->Collect()) + text.Serialize(collector.Collect())};
+  }
 
   prometheus::Counter& Calls(const char* method, absl::StatusCode code) {
     return calls.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}});
@@ -86,7 +99,7 @@ struct Metrics::Impl {
                                                                  0.02, 0.05, 0.1, 0.3, 1, 3, 10});
   }
 
-  std::shared_ptr<prometheus::Collectable> collector;
+  FleetCollector collector;
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   prometheus::Family<prometheus::Counter>& calls = prometheus::BuildCounter()
                                                        .Name("fleetloc_calls_total")
@@ -101,22 +114,27 @@ struct Metrics::Impl {
   prometheus::Counter& updates = Calls(method::kUpdate.name, absl::StatusCode::kOk);
   prometheus::Histogram& tracking_durations = Durations("false");
   prometheus::Histogram& search_durations = Durations("true");
-  std::optional<prometheus::Exposer> exposer;
+  std::unique_ptr<net::HttpServer> http;
 };
 
-Metrics::Metrics(Fleet& fleet) : impl_(std::make_unique<Impl>(fleet)) {}
+Metrics::Metrics(Fleet& fleet, Connections& connections)
+    : impl_(std::make_unique<Impl>(fleet, connections)) {}
 
 Metrics::~Metrics() = default;
 
 absl::Status Metrics::Expose(const std::string& address) {
-  try {
-    impl_->exposer.emplace(address);
-  } catch (const std::exception&) {
-    return absl::UnavailableError(absl::StrCat(
-        "cannot serve metrics on ", address, ": it is in use, or not a HOST:PORT of this machine"));
+  constexpr int kMaxScrapers = 32;
+  const std::optional<Address> parsed = Address::Parse(address);
+  if (!parsed) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--metrics is '", address, "'; it must be HOST:PORT, as in 127.0.0.1:9464"));
   }
-  impl_->exposer->RegisterCollectable(impl_->registry);
-  impl_->exposer->RegisterCollectable(impl_->collector);
+  FLEETLOC_ASSIGN_OR_RETURN(impl_->http,
+                            net::HttpServer::Start({.address = *parsed,
+                                                    .max_connections = kMaxScrapers,
+                                                    .respond = [this](const auto& request) {
+                                                      return impl_->Respond(request);
+                                                    }}));
   return absl::OkStatus();
 }
 

@@ -6,13 +6,14 @@
 
 #include "absl/status/status.h"
 #include "server/fleet/fleet.h"
+#include "server/rpc/connections.h"
 
 namespace fleetloc::server {
 
 // Prometheus metrics. No label holds a name, so they give nothing away and stay few. Thread-safe.
 class Metrics {
  public:
-  explicit Metrics(Fleet& fleet);
+  Metrics(Fleet& fleet, Connections& connections);
   ~Metrics();
 
   // Serves /metrics at HOST:PORT.

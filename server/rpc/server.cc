@@ -5,12 +5,12 @@
 #include <optional>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
-#include "grpcpp/resource_quota.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -20,14 +20,15 @@
 #include "server/base/periodic.h"
 #include "server/rpc/health.h"
 #include "server/rpc/services.h"
+#include "server/rpc/transport.h"
 
 namespace fleetloc::server {
 namespace {
 
 // Calls under way get this long. Only a stream whose reader has stalled needs all of it.
-constexpr std::chrono::seconds kDrainTime(3);
-// Threads for calls other than Update and the streams, such as a whole fleet's resets at once.
-constexpr int kMaxBlockingCalls = 4096;
+constexpr std::chrono::milliseconds kDrainTime(3000);
+// Slow work is broken off a little earlier, so that its callers still get their replies.
+constexpr std::chrono::milliseconds kWorkTime(2500);
 
 absl::Status CheckListener(const Config& config) {
   if (config.listen.empty()) return absl::OkStatus();
@@ -51,21 +52,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const Config& config) {
   if (config.redis.empty())
     return OpenSqliteStore(config.state.empty() ? ":memory:" : config.state);
   if (!config.state.empty()) return absl::InvalidArgumentError("give --state or --redis, not both");
-  return OpenRedisStore(config.redis);
-}
-
-void Tune(const Config& config, grpc::ServerBuilder& builder) {
-  builder.SetMaxReceiveMessageSize(config.max_message_mb << 20);
-  builder.SetResourceQuota(
-      grpc::ResourceQuota().SetMaxThreads(config.fleet.max_watchers + kMaxBlockingCalls));
-  // Otherwise a second server would bind the same port and take half of the connections.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  // Frees what a robot held when it drove out of the network's reach.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  // Robots ping often, to notice a dead link soon.
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 100);
+  return OpenRedisStore(config.redis, config.trust_redis);
 }
 
 }  // namespace
@@ -74,14 +61,18 @@ class Server::Impl {
  public:
   Impl(const Config& config, std::unique_ptr<Store> store, std::unique_ptr<TokenRegistry> tokens)
       : fleet_(config.threads, config.fleet, std::move(store)),
-        metrics_(fleet_),
-        gate_(std::move(tokens), metrics_) {}
+        connections_(fleet_.resources().memory_bytes),
+        metrics_(fleet_, connections_),
+        gate_(std::move(tokens), metrics_, connections_),
+        transport_(config, connections_) {}
 
   ~Impl() {
     if (!server_) return;
     waker_ = {};
     server_->GetHealthCheckService()->Shutdown();
     gate_.EndStreams();
+    transport_.Stop();
+    const std::jthread interrupter = After(kWorkTime, [this] { fleet_.Interrupt(); });
     server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
   }
 
@@ -90,17 +81,15 @@ class Server::Impl {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    Tune(config, builder);
+    FLEETLOC_ASSIGN_OR_RETURN(auto credentials, TransportCredentials(config));
+    FLEETLOC_RETURN_IF_ERROR(transport_.Configure(builder, std::move(credentials)));
+    std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> limits;
+    limits.push_back(Gate::MakeReflectionLimit());
+    builder.experimental().SetInterceptorCreators(std::move(limits));
     builder.RegisterService(localization_service_.get()).RegisterService(fleet_service_.get());
-    if (!config.listen.empty()) {
-      FLEETLOC_ASSIGN_OR_RETURN(auto credentials, TransportCredentials(config));
-      builder.AddListeningPort(config.listen, std::move(credentials), &port_);
-    }
     server_ = builder.BuildAndStart();
-    if (!server_) {
-      return absl::UnavailableError(absl::StrCat("cannot listen on ", config.listen,
-                                                 ": it is in use, or not this machine's"));
-    }
+    if (!server_) return absl::InvalidArgumentError("gRPC cannot start with these credentials");
+    transport_.Start();
     if (!config.listen.empty()) KeepAwake();
     return absl::OkStatus();
   }
@@ -111,7 +100,7 @@ class Server::Impl {
     return server_->InProcessChannel(arguments);
   }
 
-  int port() const { return port_; }
+  int port() const { return transport_.port(); }
 
  private:
   // After a second without work, each of gRPC's callback threads sleeps for 100 ms. A robot that
@@ -123,6 +112,7 @@ class Server::Impl {
 
   absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TransportCredentials(
       const Config& config) {
+    if (config.listen.empty()) return nullptr;
     if (config.credentials.empty()) return grpc::InsecureServerCredentials();
     FLEETLOC_ASSIGN_OR_RETURN(const Certificate certificate, ReadCertificate(config.credentials));
     grpc::SslServerCredentialsOptions options;
@@ -133,13 +123,14 @@ class Server::Impl {
   }
 
   Fleet fleet_;
+  Connections connections_;
   Metrics metrics_;
   Gate gate_;
+  Transport transport_;
   const std::unique_ptr<grpc::Service> localization_service_ =
       MakeLocalizationService(fleet_, gate_);
   const std::unique_ptr<grpc::Service> fleet_service_ = MakeFleetService(fleet_, gate_);
   std::unique_ptr<grpc::Server> server_;
-  int port_ = 0;
   std::jthread waker_;
 };
 

@@ -40,14 +40,17 @@ std::string Seal(absl::string_view bytes) {
           ZSTD_compress2(context.get(), buffer.get(), bound, bytes.data(), bytes.size())};
 }
 
-absl::StatusOr<std::string> Unseal(absl::string_view sealed) {
+size_t UnsealedSize(absl::string_view sealed) {
   // No message is larger, and the markers of a bad header are.
   constexpr uint64_t kMaxBytes = uint64_t{2} << 30;
   const uint64_t size = ZSTD_getFrameContentSize(sealed.data(), sealed.size());
-  if (size < kMaxBytes) {
-    std::string bytes(size, '\0');
-    if (ZSTD_decompress(bytes.data(), size, sealed.data(), sealed.size()) == size) return bytes;
-  }
+  return size < kMaxBytes ? size : 0;
+}
+
+absl::StatusOr<std::string> Unseal(absl::string_view sealed) {
+  std::string bytes(UnsealedSize(sealed), '\0');
+  const size_t size = ZSTD_decompress(bytes.data(), bytes.size(), sealed.data(), sealed.size());
+  if (size == bytes.size() && !sealed.empty()) return bytes;
   return absl::DataLossError("its checksum is wrong");
 }
 

@@ -28,7 +28,11 @@ using Generation = int64_t;
 inline constexpr Generation kNoRow = 0;
 Generation NewGeneration();
 
+// A row that is deleted stays as a tombstone, which has no summary. So a key without any row was
+// never written, or the store has lost it.
 struct Row {
+  bool exists() const { return !summary.empty(); }
+
   std::string key;
   Generation generation = kNoRow;
   // The small part, which listings include.
@@ -36,8 +40,9 @@ struct Row {
   std::string body;
 };
 
-// Takes effect only if the stored row has the generation `replaces` or that of `row`. This fences
-// off a writer whose row another has taken over, and makes a write safe to repeat.
+// Takes effect only if the stored row has the generation `replaces` or that of `row`, or is
+// missing. This fences off a writer whose row another has taken over, and makes a write safe to
+// repeat.
 struct Write {
   Row row;
   Generation replaces = kNoRow;
@@ -47,6 +52,14 @@ enum class Durability {
   kSurvivesCrash,
   // Also waits for the disk.
   kSurvivesPowerCut,
+};
+
+// What has happened to the sessions of a store that replicas share.
+struct Changes {
+  // The rows that got a new generation, without summaries and bodies.
+  std::vector<Row> rows;
+  // Any row may have changed unseen, as when the store has come back empty.
+  bool incomplete = false;
 };
 
 // State that outlives the process. Thread-safe; every call blocks.
@@ -59,13 +72,18 @@ class Store {
 
   // A missing row has the generation kNoRow.
   virtual absl::StatusOr<Row> Get(Table table, const std::string& key) = 0;
-  // Without bodies, in any order.
+  // Without bodies and tombstones, in any order.
   virtual absl::StatusOr<std::vector<Row>> List(Table table) = 0;
   // Tells for each write whether it took effect.
   virtual absl::StatusOr<std::vector<bool>> Commit(Table table, std::span<const Write> writes,
                                                    Durability durability) = 0;
-  // Tells whether there was such a row.
-  virtual absl::StatusOr<bool> Delete(Table table, const std::string& key) = 0;
+  // Leaves no tombstone, and need not survive a power cut.
+  virtual absl::Status Erase(Table table, const std::string& key) = 0;
+
+  // Whether other servers may be using it too.
+  virtual bool shared() const { return false; }
+  // Since the last call. It waits behind no other call, and one thread at a time may make it.
+  virtual absl::StatusOr<Changes> TakeChanges() { return Changes(); }
 
   // Commits one write for good. Returns Unavailable if another writer came first.
   absl::Status Put(Table table, const Write& write);
@@ -73,21 +91,29 @@ class Store {
   // False from a failure to reach the store until the next success.
   bool reachable() const { return reachable_; }
 
+  // For a server that must stop: from now on, a write that would wait long for a disk fails.
+  void LosePatience() { patient_ = false; }
+
  protected:
   static const char* NameOf(Table table);
 
   std::atomic<bool> reachable_ = true;
+  std::atomic<bool> patient_ = true;
 };
 
-// Keeps fleetloc.db in `folder`, which is created. With ":memory:" it keeps no file.
+// Keeps fleetloc.db in `folder`, which is created, and locked against other servers. With
+// ":memory:" it keeps no file.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& folder);
 
-// `url` is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE].
-absl::StatusOr<std::unique_ptr<Store>> OpenRedisStore(const std::string& url);
+// `url` is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]. A Redis that shows no way of keeping
+// its data is refused, unless it is `trusted` to have one. Waits while Redis loads its data.
+absl::StatusOr<std::unique_ptr<Store>> OpenRedisStore(const std::string& url, bool trusted = false);
 
 // Compresses a row's value and adds a checksum, which neither kind of store has.
 std::string Seal(absl::string_view bytes);
 // Returns DataLoss for anything that Seal did not make.
 absl::StatusOr<std::string> Unseal(absl::string_view sealed);
+// Of what Unseal will return; zero if that is plainly an error.
+size_t UnsealedSize(absl::string_view sealed);
 
 }  // namespace fleetloc::server

@@ -115,13 +115,16 @@ class Script {
           watch->Next({}).IgnoreError();
         return;
       case 4:
-        if (auto recording = fleet_.GetRecording("s"); recording.ok()) {
-          Reset(Changed(recording->front().reset(), input_));
-        }
-        return;
+        return fleet_
+            .ReadRecording("s",
+                           [this](const v1::RecordedRequest& first) {
+                             Reset(Changed(first.reset(), input_));
+                             return absl::CancelledError();
+                           })
+            .IgnoreError();
       case 5:
         // With no idle time allowed, the next call restores the session.
-        return fleet_.Maintain();
+        return fleet_.upkeep().Maintain();
       default:
         return Update();
     }
@@ -144,8 +147,9 @@ class Script {
     const v1::UpdateRequest request = Changed(update_, input_);
     v1::UpdateResponse response;
     const auto ended = std::make_shared<std::promise<absl::Status>>();
-    fleet_.Update({request, response, Deadline::max(),
-                   [ended](const absl::Status& status) { ended->set_value(status); }});
+    fleet_.Update(
+        {request, response, Deadline::max(),
+         [ended](const absl::Status& status, const Postage&) { ended->set_value(status); }});
     // What the server stored, it must be able to restore, and no input may poison a pose.
     const bool lost_data = absl::IsDataLoss(ended->get_future().get());
     const v1::Pose& pose = response.estimate().pose();

@@ -84,7 +84,8 @@ class ClusterTest : public testing::Test {
   const std::string address_ = "127.0.0.1:" + std::to_string(FreePort());
   Process proxy_{{"env", "PROXY_LISTEN=" + address_, "PROXY_CREDENTIALS=" + credentials_.folder(),
                   "REPLICA_0=" + replicas_[0].address(), "REPLICA_1=" + replicas_[1].address(),
-                  "REPLICA_2=" + replicas_[2].address(), "/usr/sbin/haproxy", "-n", "400", "-f",
+                  "REPLICA_2=" + replicas_[2].address(), "prlimit", "--nofile=1024",
+                  "/usr/sbin/haproxy", "-f",
                   std::string(FLEETLOC_SOURCE_DIR) + "/deploy/haproxy.cfg"}};
   const client::Connection connection_ = credentials_.As("admin", address_);
   const client::Client client_ = ClientOf(connection_);

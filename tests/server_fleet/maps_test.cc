@@ -34,7 +34,7 @@ TEST(MapCatalogTest, TheDigestIsOfTheContentHoweverItIsSplit) {
   EXPECT_EQ(info.digest(), MapDigest(whole));
   EXPECT_EQ(std::tuple(info.free_cells(), info.occupied_cells(), info.unknown_cells()),
             std::tuple(3, 2, 1));
-  EXPECT_EQ(Must(fleet.maps().Download(info.digest())).DebugString(), whole.DebugString());
+  EXPECT_EQ(Must(fleet.Download(info.digest())).DebugString(), whole.DebugString());
   EXPECT_FALSE(upload.Add(rest).ok());
 }
 
@@ -90,7 +90,8 @@ TEST(MapChangesTest, ShowsARackThatCameOrWentAndNoPeople) {
 TEST(MapChangesTest, TakesSeveralVisitsAndForgetsWhatHasGone) {
   const std::vector<ClassifiedBeam> person = {{{2.1, 0.1}, BeamClass::kBlocked}};
   const std::vector<ClassifiedBeam> wall_behind = {{{6.3, 0.3}, BeamClass::kHit}};
-  MapChanges changes;
+  Quota memory(1 << 20);
+  MapChanges changes(memory);
   for (int scan = 0; scan < 16; ++scan) changes.Add({}, person, /*visit=*/1);
   EXPECT_EQ(changes.Report().patches_size(), 0);
   changes.Add({}, person, 2);

@@ -1,6 +1,6 @@
 #include "client/sim/worlds.h"
 #include "tests/server_fleet/test_fleet.h"
-#include "tests/support/files.h"
+#include "tests/server_support/redis.h"
 
 namespace fleetloc::server {
 namespace {
@@ -10,7 +10,7 @@ using test::FailsWith;
 using test::Must;
 using test::OfficeRobot;
 
-// Fleets on one folder are to each other what replicas on one Redis are.
+// Replicas on one Redis.
 class PersistenceTest : public testing::Test {
  protected:
   PersistenceTest() {
@@ -19,11 +19,11 @@ class PersistenceTest : public testing::Test {
     first_.Maintain();
   }
 
-  v1::SessionSummary Stored() { return Must(TestFleet(state_.path()).GetSession("r")).summary(); }
+  v1::SessionSummary Stored() { return Must(TestFleet(redis_.url()).GetSession("r")).summary(); }
 
-  test::TempFolder state_;
-  TestFleet first_{state_.path()};
-  TestFleet second_{state_.path()};
+  test::RedisProcess redis_;
+  TestFleet first_{redis_.url()};
+  TestFleet second_{redis_.url()};
   OfficeRobot robot_{"r"};
 };
 
@@ -67,7 +67,7 @@ TEST_F(PersistenceTest, AStaleOwnerNeverOverwritesANewerOne) {
   second_.Maintain();
   first_.Maintain();
   EXPECT_EQ(Stored().sequence(), 20);
-  EXPECT_THAT(first_.SessionsInMemory(), testing::IsEmpty());
+  EXPECT_TRUE(test::Eventually([&] { return first_.sessions().InMemory().empty(); }));
 
   EXPECT_TRUE(robot_.IsTrackedBy(first_.Drive(robot_, 3)));
   first_.Maintain();
@@ -91,7 +91,7 @@ TEST_F(PersistenceTest, AWatcherElsewhereFollowsWithoutTakingOver) {
   first_.Drive(robot_, 5);
   first_.Maintain();
   EXPECT_EQ(Must(watch.Next(std::chrono::seconds(1)))->sequence(), 15);
-  EXPECT_THAT(first_.SessionsInMemory(), testing::SizeIs(1));
+  EXPECT_THAT(first_.sessions().InMemory(), testing::SizeIs(1));
 }
 
 TEST_F(PersistenceTest, OptionsAreStoredBeforeTheyAreAcknowledged) {
@@ -107,11 +107,10 @@ TEST_F(PersistenceTest, ASessionKeepsAMapWhoseNameWentToAnother) {
   Must(first_.DeleteMap(test::kOffice));
   Must(first_.Load(test::kOffice, test::BeaconMap(0)));
   EXPECT_TRUE(robot_.IsTrackedBy(first_.Drive(robot_, 1)));
-  EXPECT_TRUE(robot_.IsTrackedBy(TestFleet(state_.path()).Drive(robot_, 3)));
+  EXPECT_TRUE(robot_.IsTrackedBy(TestFleet(redis_.url()).Drive(robot_, 3)));
 
   Must(first_.DeleteSession("r"));
-  Must(first_.DeleteMap(test::kOffice));
-  EXPECT_TRUE(absl::IsNotFound(first_.maps().Download(digest).status()));
+  EXPECT_TRUE(test::Eventually([&] { return absl::IsNotFound(first_.Download(digest).status()); }));
 }
 
 TEST_F(PersistenceTest, ADamagedRowIsReportedHidesNoOtherAndCanBeReplaced) {
@@ -124,13 +123,13 @@ TEST_F(PersistenceTest, ADamagedRowIsReportedHidesNoOtherAndCanBeReplaced) {
 
   EXPECT_THAT(second_.Call(robot_.NextUpdate()).status(),
               FailsWith(StatusCode::kDataLoss, "session 'r' is damaged"));
-  EXPECT_THAT(Must(second_.ListSessions()), testing::SizeIs(2));
+  EXPECT_THAT(Must(second_.sessions().List()), testing::SizeIs(2));
   EXPECT_GT(Must(second_.Reset(robot_.ResetRequest())).epoch(), 1);
 
   row = Must(store.Get(Table::kMaps, test::kOffice));
   row.body[100] ^= 1;
   Must(store.Put(Table::kMaps, {row}));
-  TestFleet third(state_.path());
+  TestFleet third(redis_.url());
   EXPECT_THAT(third.Reset(other.ResetRequest()).status(),
               FailsWith(StatusCode::kDataLoss, "map 'office' is damaged"));
   Must(third.Load(test::kOffice, test::OfficeMap()));
@@ -144,7 +143,7 @@ TEST(IdleTest, ASessionLeavesMemoryAndComesBack) {
   fleet.Drive(robot, 10);
   fleet.Maintain();
   EXPECT_EQ(fleet.resources().sessions.used(), 0);
-  EXPECT_EQ(Must(fleet.ListSessions()).at(0).sequence(), 10);
+  EXPECT_EQ(Must(fleet.sessions().List()).at(0).sequence(), 10);
   EXPECT_TRUE(robot.IsTrackedBy(fleet.Drive(robot, 3)));
 }
 

@@ -112,7 +112,7 @@ TEST_F(SessionTest, NoSearchOrFloodOrLargeFilterHoldsUpATrackingRobot) {
   std::vector<std::future<TestFleet::Reply>> waiting;
   {
     const Blockade no_search(fleet_.resources().lanes.search, 1);
-    const Blockade no_heavy_work(fleet_.resources().lanes.heavy, 2);
+    const Blockade no_heavy_work(fleet_.resources().lanes.heavy, 16);
     waiting.push_back(fleet_.Send(large.NextUpdate()));
     for (int i = 0; i < 64; ++i) waiting.push_back(fleet_.Send(lost.NextUpdate()));
     EXPECT_THAT(fleet_.Call(lost.NextUpdate()).status(),
@@ -271,7 +271,7 @@ TEST(ConcurrencyTest, RobotsGetWhatTheyGetAloneWhateverElseGoesOn) {
     BeliefWatch beliefs = Must(busy.Watch(request));
     for (int i = 0; i < 3; ++i) beliefs.Next(std::chrono::milliseconds(5)).IgnoreError();
     busy.GetRecording("robot 3").IgnoreError();
-    busy.RecentSessions();
+    busy.sessions().ListRecent();
     Must(busy.maps().Changes("stays"));
   };
   const auto churn = [&] {

@@ -45,8 +45,12 @@ TEST_P(StoreTest, KeepsAnyBytesInSeparateTables) {
   EXPECT_THAT(Must(store->List(kTable)),
               testing::ElementsAre(testing::FieldsAre(row.key, row.generation, row.summary, "")));
   EXPECT_EQ(Must(store->Get(Table::kMaps, row.key)).generation, kNoRow);
-  EXPECT_TRUE(Must(store->Delete(kTable, row.key)));
-  EXPECT_FALSE(Must(store->Delete(kTable, row.key)));
+
+  Must(store->Put(kTable, {{row.key, 1, "", "tombstone"}, row.generation}));
+  EXPECT_THAT(Must(store->List(kTable)), testing::IsEmpty());
+  EXPECT_THAT(Must(store->Get(kTable, row.key)), testing::FieldsAre(row.key, 1, "", "tombstone"));
+  Must(store->Erase(kTable, row.key));
+  EXPECT_EQ(Must(store->Get(kTable, row.key)).generation, kNoRow);
 }
 
 TEST_P(StoreTest, FencesOffAnEarlierOwner) {
@@ -54,9 +58,9 @@ TEST_P(StoreTest, FencesOffAnEarlierOwner) {
   const std::vector<Write> writes = {
       {{"a", 1, "", "first"}},         {{"a", 2, "", "rival"}}, {{"a", 1, "", "first again"}},
       {{"a", 2, "", "takes over"}, 1}, {{"a", 1, "", "stale"}}, {{"a", 3, "", "stale claim"}, 1},
-      {{"deleted", 4, "", "back"}, 4}};
+      {{"lost", 4, "", "back"}, 3}};
   EXPECT_THAT(Must(store->Commit(kTable, writes, Durability::kSurvivesCrash)),
-              testing::ElementsAre(true, false, true, true, false, false, false));
+              testing::ElementsAre(true, false, true, true, false, false, true));
   EXPECT_EQ(Must(store->Get(kTable, "a")).body, "takes over");
 }
 
@@ -151,13 +155,7 @@ TEST(RedisStoreTest, LosesNothingAcknowledgedOnARedisAsItComes) {
     return Must(OpenRedisStore(redis.url()));
   };
   Must(restarted()->Put(kTable, {{"a", 1, "", "kept"}}));
-  EXPECT_TRUE(Must(restarted()->Delete(kTable, "a")));
-  EXPECT_EQ(Must(restarted()->Get(kTable, "a")).generation, kNoRow);
-}
-
-TEST(RedisStoreTest, WorksWhereSnapshotsAreWithheld) {
-  const test::RedisProcess redis({"--appendonly", "no", "--rename-command", "SAVE", "hidden"});
-  EXPECT_TRUE(Must(OpenRedisStore(redis.url()))->Put(kTable, {{"a", 1}}).ok());
+  EXPECT_EQ(Must(restarted()->Get(kTable, "a")).body, "kept");
 }
 
 TEST(RedisStoreTest, RefusesARedisThatIsACache) {

@@ -20,7 +20,26 @@ class TestFleet : public Fleet {
 
   explicit TestFleet(const std::string& state = ":memory:",
                      const FleetSettings& settings = Manual(), int threads = 2)
-      : Fleet(threads, settings, test::Must(OpenSqliteStore(state))) {}
+      : Fleet(threads, settings,
+              test::Must(state.starts_with("redis:") ? OpenRedisStore(state)
+                                                     : OpenSqliteStore(state))) {}
+
+  void Maintain() { upkeep().Maintain(); }
+
+  absl::StatusOr<v1::Map> Download(const std::string& map) {
+    Lease memory(resources().memory_bytes);
+    return maps().Download(map, memory);
+  }
+
+  absl::StatusOr<std::vector<v1::RecordedRequest>> GetRecording(const std::string& session) {
+    std::vector<v1::RecordedRequest> requests;
+    const absl::Status status = ReadRecording(session, [&](const v1::RecordedRequest& request) {
+      requests.push_back(request);
+      return absl::OkStatus();
+    });
+    if (!status.ok()) return status;
+    return requests;
+  }
 
   absl::StatusOr<v1::MapInfo> Load(const std::string& name, const v1::Map& map) {
     v1::LoadMapRequest request;
@@ -47,7 +66,8 @@ class TestFleet : public Fleet {
     };
     const auto call = std::make_shared<Call>(Call{request});
     std::future<Reply> reply = call->reply.get_future();
-    Update({call->request, call->response, deadline, [call](const absl::Status& status) {
+    Update({call->request, call->response, deadline,
+            [call](const absl::Status& status, const Postage&) {
               // A new status, because ThreadSanitizer cannot see the count of a shared one.
               call->reply.set_value(status.ok() ? Reply(call->response)
                                                 : absl::Status(status.code(), status.message()));

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/time/time.h"
+#include "fleetloc/v1/fleet.pb.h"
+#include "server/store/store.h"
+
+// A session as the store has it. The summary is a SessionSummary, and the body the ResetRequest
+// that brings the belief back. The tombstone of a deleted session keeps its last epoch.
+namespace fleetloc::server {
+
+Row SessionRow(const v1::SessionSummary& summary, const v1::ResetRequest& state,
+               Generation generation);
+Row TombstoneRow(const std::string& session, uint64_t epoch);
+
+// Zero for a missing row, and empty for a damaged one.
+std::optional<uint64_t> EpochOf(const Row& row);
+
+absl::Time LastRequestTime(const v1::SessionSummary& summary);
+void SetLastRequestToNow(v1::SessionSummary& summary);
+// Sets `idle_s` from `last_request_time`.
+void SetIdleTime(v1::SessionSummary& summary);
+
+}  // namespace fleetloc::server
