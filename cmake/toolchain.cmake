@@ -1,12 +1,22 @@
 # Compiler and linker settings for the whole tree.
 
-set(CMAKE_CXX_STANDARD 20)
+# The cross compilers that are packaged lag a release behind.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16
+   AND NOT CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "fleetloc needs GCC 16 or later; this is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
+# No file is a module, and looking for them would preprocess each one twice.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The installed libraries also go into shared objects, such as ROS 2 components.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-fno-semantic-interposition)
+# Debian's Abseil includes <ciso646>, which has a #warning since GCC 15.
+add_compile_options(-Wno-cpp)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

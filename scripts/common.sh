@@ -4,6 +4,21 @@ as_root() {
   if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
+# require_version PROGRAM LEAST: stops unless the program is there, at that version or a later one.
+require_version() {
+  local found
+  found=$("$1" --version 2>/dev/null | head -n 1 | grep -oE '[0-9]+(\.[0-9]+)+' | tail -n 1) || true
+  printf '%s\n' "$2" "${found:-0}" | sort --version-sort --check=quiet && return
+  echo "fleetloc needs $1 $2 or later, and this machine has ${found:-none}" >&2
+  exit 1
+}
+
+# Debian 12 has neither, so they are not installed here.
+require_toolchain() {
+  require_version "${CXX:-c++}" 16
+  require_version cmake 4.4
+}
+
 # install_packages LIST...: installs what is missing of each scripts/packages/LIST.txt.
 install_packages() {
   local list package missing=()

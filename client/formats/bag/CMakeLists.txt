@@ -1,2 +1,2 @@
 find_package(SQLite3 REQUIRED)
-fleetloc_library(bags DEPS fleetloc::ros PRIVATE_DEPS SQLite::SQLite3)
+fleetloc_library(bags DEPS fleetloc::ros PRIVATE_DEPS SQLite3::SQLite3)
