@@ -80,8 +80,9 @@ void AddSettings(CLI::App& app, Arguments& arguments) {
   add_number("--expire-after-s", fleet.expire_after_s, 0, 1e9,
              "A session without a request for this long is deleted; 0: never");
   add_number("--recorder-kb", fleet.recorder_kb, 0, 1e6, "Flight recorder of each session; 0: off");
-  add_number("--max-memory-mb", fleet.max_memory_mb, 0, 1e9,
-             "For maps, sessions and calls; 0: three quarters of the machine's or container's");
+  add_number(
+      "--max-memory-mb", fleet.max_memory_mb, 0, 1e9,
+      "For maps, sessions and calls; 0: up to three quarters of the machine's or container's");
   add_number("--max-message-mb", config.max_message_mb, 4, 1024, "Largest request");
   add_number("--max-map-cells", fleet.max_map_cells, 1, 1e9, "Largest grid");
   add_number("--max-maps", fleet.max_maps, 1, 1e6, "Most maps");

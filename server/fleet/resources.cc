@@ -30,10 +30,14 @@ int64_t UsableMemoryBytes() {
   return container > 0 ? std::min(container, machine) : machine;
 }
 
-FleetSettings WithMachineDefaults(FleetSettings settings) {
-  if (settings.max_memory_mb == 0) {
-    settings.max_memory_mb = UsableMemoryBytes() / 4 * 3 >> 20;
-  }
+int ThreadCount(int threads) { return threads == 0 ? UsableCores() : threads; }
+
+FleetSettings WithMachineDefaults(FleetSettings settings, int threads) {
+  if (settings.max_memory_mb != 0) return settings;
+  // What the process may use beyond its limit, as docs/operations.md states it.
+  const int64_t uncharged_mb = 256 + 16 * ThreadCount(threads);
+  const int64_t usable_mb = UsableMemoryBytes() >> 20;
+  settings.max_memory_mb = std::clamp(usable_mb - uncharged_mb, usable_mb / 4, usable_mb / 4 * 3);
   return settings;
 }
 
@@ -46,7 +50,7 @@ std::string AtLimit(int64_t limit, const char* what) {
 
 Resources::Resources(int threads, const FleetSettings& fleet_settings,
                      std::unique_ptr<Store> opened_store)
-    : settings(WithMachineDefaults(fleet_settings)),
+    : settings(WithMachineDefaults(fleet_settings, threads)),
       store(std::move(opened_store)),
       changes(*store),
       memory_bytes(settings.max_memory_mb << 20,
@@ -56,7 +60,7 @@ Resources::Resources(int threads, const FleetSettings& fleet_settings,
       sessions(settings.max_sessions, AtLimit(settings.max_sessions, "sessions")),
       watchers(settings.max_watchers, AtLimit(settings.max_watchers, "watchers")),
       queued_calls(settings.max_queued_calls, AtLimit(settings.max_queued_calls, "queued calls")),
-      lanes(threads == 0 ? UsableCores() : threads) {}
+      lanes(ThreadCount(threads)) {}
 
 absl::StatusOr<Lease> Resources::Borrow(Quota& allowance, int64_t bytes) {
   absl::StatusOr<Lease> lease = Lease::Take(allowance, bytes);

@@ -9,7 +9,7 @@ namespace fleetloc::server {
 struct FleetSettings {
   int64_t recorder_bytes() const { return int64_t{recorder_kb} << 10; }
 
-  // Zero: three quarters of the machine's or the container's memory.
+  // Zero: up to three quarters of the machine's or the container's memory.
   int64_t max_memory_mb = 0;
   int64_t max_map_cells = 200'000'000;
   int max_maps = 1000;

@@ -8,6 +8,7 @@
 #include "google/protobuf/util/json_util.h"
 #include "httplib.h"
 #include "tests/support/process.h"
+#include "tests/support/socket.h"
 
 namespace fleetloc::test {
 
@@ -40,7 +41,7 @@ class DashboardProcess {
 
   Process& process() { return process_; }
   const std::string& url() const { return url_; }
-  int port() const { return std::stoi(url_.substr(url_.rfind(':') + 1)); }
+  int port() const { return PortOf(url_); }
 
   httplib::Client Http() const {
     httplib::Client http(url_);

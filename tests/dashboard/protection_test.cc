@@ -1,6 +1,3 @@
-#include <arpa/inet.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <csignal>
 #include <map>
@@ -21,18 +18,12 @@ using testing::StartsWith;
 
 // Sends the parts with a pause between them, and returns all that comes back.
 std::string Exchange(int port, const std::vector<std::string>& parts) {
-  const int connection = socket(AF_INET, SOCK_STREAM, 0);
-  const sockaddr_in address = {
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  EXPECT_EQ(connect(connection, reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+  const Socket connection(port);
   for (const std::string& part : parts) {
     if (&part != &parts.front()) std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    send(connection, part.data(), part.size(), MSG_NOSIGNAL);
+    connection.Send(part);
   }
-  std::string reply;
-  for (char letter = 0; read(connection, &letter, 1) == 1;) reply += letter;
-  close(connection);
-  return reply;
+  return connection.ReadAll();
 }
 
 // A server with TLS and one token of each role.
@@ -113,6 +104,29 @@ TEST(ProtectionTest, RefusesALargeOrUnboundedBodyUnread) {
     EXPECT_THAT(Exchange(dashboard.port(), {absl::StrCat(head, header, "\r\n")}),
                 StartsWith("HTTP/1.1 " + status));
   }
+}
+
+TEST(ProtectionTest, RefusesAnEndlessHead) {
+  const DashboardProcess dashboard({"--playground"});
+  const std::string start = "GET / HTTP/1.1\r\nHost: localhost\r\nX: ";
+  EXPECT_THAT(Exchange(dashboard.port(), {start + std::string(100'000, 'x')}),
+              StartsWith("HTTP/1.1 431"));
+  EXPECT_THAT(Exchange(dashboard.port(), {"nonsense\r\n\r\n"}), StartsWith("HTTP/1.1 400"));
+}
+
+TEST(ProtectionTest, SilentConnectionsHoldUpNobodyAndAreClosed) {
+  const DashboardProcess dashboard({"--playground"});
+  // More than it has room for, and each of the last has begun a request.
+  const auto silent = SilentConnections(dashboard.port(), 600);
+  const auto slow = SilentConnections(dashboard.port(), 100);
+  for (const Socket& connection : slow) connection.Send("GET / HTTP/1.1\r\nHost: loc");
+
+  EXPECT_EQ(dashboard.Call("ListMaps").error, "");
+  EXPECT_TRUE(dashboard.FirstEvent().has_fleet());
+  // It was served while they were still there.
+  EXPECT_TRUE(slow.front().Send("alhost\r\n\r\n"));
+  EXPECT_THAT(slow.front().ReadAll(), StartsWith("HTTP/1.1 200"));
+  EXPECT_EQ(slow.back().ReadAll(), "");
 }
 
 TEST(ProtectionTest, EachViewerHasTheRightsOfTheirOwnToken) {

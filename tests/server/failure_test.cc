@@ -11,8 +11,6 @@
 namespace fleetloc::test {
 namespace {
 
-void Pause(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
-
 void ExpectQuickRecovery(const Traffic& traffic) {
   const Traffic::Record record = traffic.record();
   std::cout << "most scans in a row not tracked: " << record.longest_untracked_run

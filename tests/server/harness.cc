@@ -1,9 +1,13 @@
 #include "tests/server/harness.h"
 
+#include <httplib.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <iostream>
 #include <sstream>
 
+#include "client/scenarios/messages.h"
 #include "tests/support/checks.h"
 
 namespace fleetloc::test {
@@ -27,10 +31,69 @@ client::Client ClientOf(const ServerProcess& server) {
   return ClientOf({.address = server.address()});
 }
 
-Credentials::Credentials() {
-  std::istringstream lines(FleetlocServer({"credentials", "create", folder(), "--operator", "admin",
-                                           "--viewer", "guest", "--robot", "amr"})
-                               .out);
+void Pause(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+void Start(const client::Client& client, OfficeRobot& robot, const v1::ResetRequest& request) {
+  robot.set_epoch(Must(client.Reset(request)).epoch());
+}
+
+void Start(const client::Client& client, OfficeRobot& robot) {
+  Start(client, robot, robot.ResetRequest());
+}
+
+v1::Estimate DriveOn(const client::Client& client, OfficeRobot& robot, int scans) {
+  v1::Estimate estimate;
+  for (int i = 0; i < scans; ++i) estimate = Must(client.Update(robot.NextUpdate())).estimate();
+  return estimate;
+}
+
+sim::World RackHall(double width_m, double height_m) {
+  sim::World hall{.building = FloorPlan{Rectangle({0, 0}, {width_m, height_m})},
+                  .bounds = {{0, 0}, {width_m, height_m}},
+                  .tour = {{5, 6.7}, {width_m - 5, 6.7}}};
+  for (int row = 0; 4.2 * row + 9 < height_m; ++row) {
+    for (int column = 0; 34 * column + 38 < width_m; ++column) {
+      const Point corner{4.0 + 34 * column, 4 + 4.2 * row};
+      hall.racks.push_back(Rectangle(corner, {corner.x_m + 30, corner.y_m + 1.2}));
+    }
+  }
+  return hall;
+}
+
+v1::Map MapOf(const sim::World& world, double resolution_m) {
+  return sim::ToMap(sim::GridMapOf(world, resolution_m));
+}
+
+std::string MetricsPort::Scrape() const {
+  return httplib::Client("127.0.0.1", port_).Get("/metrics").value().body;
+}
+
+double MetricsPort::Value(const std::string& sample) const {
+  const std::string all = Scrape();
+  const size_t found = all.find("\n" + sample + " ");
+  return found == std::string::npos ? 0 : std::stod(all.substr(found + sample.size() + 2));
+}
+
+double MetricsPort::QuotaUsed(const std::string& quota) const {
+  return Value("fleetloc_quota_used{quota=\"" + quota + "\"}");
+}
+
+void ExpectMemoryWithin([[maybe_unused]] int max_memory_mb, ServerProcess& server) {
+  ASSERT_TRUE(server.process().running()) << server.process().err();
+#ifndef __SANITIZE_ADDRESS__
+  const std::string status = Slurp("/proc/" + std::to_string(server.process().pid()) + "/status");
+  const double peak_mb = std::stod(status.substr(status.find("VmHWM:") + 6)) / 1024;
+  std::cout << "peak resident memory: " << peak_mb << " MB, with a limit of " << max_memory_mb
+            << '\n';
+  EXPECT_LT(peak_mb, max_memory_mb + 256 + 2 * 16);
+#endif
+}
+
+Credentials::Credentials(int numbered_robots) {
+  std::vector<std::string> command = {"credentials", "create", folder(),  "--operator", "admin",
+                                      "--viewer",    "guest",  "--robot", "amr"};
+  for (int i = 0; i < numbered_robots; ++i) command.push_back(std::to_string(i));
+  std::istringstream lines(FleetlocServer(command).out);
   for (std::string token, role, name; lines >> token >> role >> name;) tokens_[name] = token;
 }
 

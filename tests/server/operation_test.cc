@@ -1,5 +1,3 @@
-#include <httplib.h>
-
 #include <algorithm>
 #include <csignal>
 #include <iostream>
@@ -43,11 +41,8 @@ class OperationTest : public testing::Test {
  protected:
   OperationTest() { Must(client_.LoadMap(kOffice, OfficeMap())); }
 
-  std::string Scrape() const {
-    return httplib::Client("127.0.0.1", metrics_port_).Get("/metrics").value().body;
-  }
   bool Shows(const std::string& sample) const {
-    return Eventually([&] { return absl::StrContains(Scrape(), sample + "\n"); });
+    return Eventually([&] { return absl::StrContains(metrics_.Scrape(), sample + "\n"); });
   }
 
   // Returns the median time of a call.
@@ -69,9 +64,9 @@ class OperationTest : public testing::Test {
     return std::stod(status.substr(status.find("RssAnon:") + 8)) / 1024;
   }
 
-  const int metrics_port_ = FreePort();
-  ServerProcess server_{{"--metrics", "127.0.0.1:" + std::to_string(metrics_port_),
-                         "--max-watchers", "2", "--idle-timeout-s", "2"}};
+  const MetricsPort metrics_;
+  ServerProcess server_{
+      {"--metrics", metrics_.address(), "--max-watchers", "2", "--idle-timeout-s", "2"}};
   const client::Client client_ = ClientOf(server_);
   OfficeRobot robot_{"r"};
 };
@@ -89,7 +84,7 @@ TEST_F(OperationTest, MetricsCountAndAreThoseThatTheAlertsUse) {
   const std::regex metric("fleetloc_\\w+");
   int found = 0;
   for (std::sregex_iterator name(alerts.begin(), alerts.end(), metric), end; name != end; ++name) {
-    EXPECT_THAT(Scrape(), HasSubstr("\n" + name->str()));
+    EXPECT_THAT(metrics_.Scrape(), HasSubstr("\n" + name->str()));
     ++found;
   }
   EXPECT_GT(found, 4);

@@ -13,13 +13,6 @@ namespace {
 using absl::StatusCode;
 using client::Client;
 
-template <typename Request>
-Request ForSession(const std::string& session) {
-  Request request;
-  request.set_session(session);
-  return request;
-}
-
 using Rpc = std::function<absl::Status(const Client&, const std::string& session)>;
 
 std::map<std::string, Rpc> EveryRpc() {

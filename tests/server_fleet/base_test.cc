@@ -42,6 +42,25 @@ TEST(ThreadPoolTest, OnlyItsOwnThreadsAreNicer) {
   EXPECT_EQ(getpriority(PRIO_PROCESS, 0), before);
 }
 
+TEST(ThreadPoolTest, CheapTasksOvertakeDearOnesWithoutStarvingThem) {
+  std::string order;
+  std::function<void()> cheap;
+  {
+    ThreadPool pool(1);
+    cheap = [&] {
+      order += '.';
+      if (order.size() < 40) pool.Post(cheap, 1);
+    };
+    pool.Run([&] {
+      pool.Post([&] { order += 'A'; }, 4.5);
+      pool.Post([&] { order += 'B'; }, 4.5);
+      pool.Post(cheap, 1);
+    });
+  }
+  // In even shares, they would all have had 4.5 after a dozen steps of a third.
+  EXPECT_THAT(order, testing::MatchesRegex(R"(\.{10,14}AB\.+)"));
+}
+
 TEST(TurnsTest, PassInOrderAndAcrossThreads) {
   Turns turns;
   std::vector<int> order;
@@ -73,6 +92,14 @@ TEST(QuotaTest, LeasesShareTheLimitAndGiveItBack) {
     EXPECT_EQ(quota.used(), 10);
   }
   EXPECT_EQ(quota.used(), 7);
+}
+
+TEST(QuotaTest, ExtraNeedsLeaveTheLastEighth) {
+  Quota quota(80);
+  Lease extra(quota, Need::kExtra);
+  EXPECT_FALSE(extra.Reserve(71).ok());
+  EXPECT_TRUE(extra.Reserve(70).ok());
+  EXPECT_TRUE(Lease::Take(quota, 10).ok());
 }
 
 TEST(LogTest, TextCannotForgeAFieldOrALine) {

@@ -128,6 +128,40 @@ TEST_F(SessionTest, NoSearchOrFloodOrLargeFilterHoldsUpATrackingRobot) {
   EXPECT_TRUE(lost.IsTrackedBy(fleet_.Drive(lost, 1)));
 }
 
+TEST_F(SessionTest, ADroppedSearchIsLeftToTheNextUpdateAndReplaysAsDropped) {
+  Must(fleet_.Kidnap(About<v1::KidnapRequest>()));
+  std::future<TestFleet::Reply> dropped;
+  {
+    const Blockade no_search(fleet_.resources().lanes.search, 1);
+    const Deadline soon = std::chrono::system_clock::now() + std::chrono::seconds(1);
+    dropped = fleet_.Send(robot_.NextUpdate(), soon);
+    std::this_thread::sleep_until(soon);
+  }
+  const v1::Estimate without_search = Must(dropped.get()).estimate();
+  EXPECT_EQ(without_search.state(), v1::STATE_SEARCHING);
+  EXPECT_FALSE(without_search.diagnostics().searched());
+  const v1::Estimate next = fleet_.Drive(robot_, 1);
+  EXPECT_TRUE(next.diagnostics().searched());
+
+  const auto recording = Must(fleet_.GetRecording(robot_.name()));
+  TestFleet elsewhere;
+  Must(elsewhere.Load(test::kOffice, test::OfficeMap()));
+  Must(elsewhere.Reset(recording.at(0).reset()));
+  Must(elsewhere.Kidnap(recording.at(1).kidnap()));
+  for (const auto& [index, estimate] : {std::pair(2, without_search), {3, next}}) {
+    EXPECT_EQ(Must(elsewhere.Call(recording.at(index).update())).estimate().DebugString(),
+              estimate.DebugString());
+  }
+}
+
+TEST_F(SessionTest, ADeletionDoesNotWaitForASearchInTheQueue) {
+  Must(fleet_.Kidnap(About<v1::KidnapRequest>()));
+  const Blockade no_search(fleet_.resources().lanes.search, 1);
+  std::future<TestFleet::Reply> waiting = fleet_.Send(robot_.NextUpdate());
+  EXPECT_EQ(fleet_.DeleteSession(robot_.name()), absl::OkStatus());
+  EXPECT_FALSE(Must(waiting.get()).estimate().diagnostics().searched());
+}
+
 TEST_F(SessionTest, AWatcherGetsTheNewestBeliefWithWhatItAskedFor) {
   auto request = About<v1::GetBeliefRequest>();
   request.set_max_particles(20);

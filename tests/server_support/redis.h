@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,8 +22,13 @@ class RedisProcess {
   std::string url() const { return "redis://127.0.0.1:" + std::to_string(port_); }
   Process& process() { return *process_; }
 
+  // What redis-cli prints.
+  std::string Command(std::vector<std::string> words) const;
+
   void Kill() { process_.reset(); }
-  void Restart();
+  void EraseFiles() const;
+  // Calls `meanwhile` before it waits for Redis to be ready.
+  void Restart(const std::function<void()>& meanwhile = [] {});
 
  private:
   TempFolder folder_;

@@ -95,7 +95,8 @@ Outcome Fleetloc(std::vector<std::string> arguments) {
   return Process(std::move(arguments)).Wait();
 }
 
-ServerProcess::ServerProcess(std::vector<std::string> flags) : flags_(std::move(flags)) {
+ServerProcess::ServerProcess(std::vector<std::string> flags, std::vector<std::string> limits)
+    : flags_(std::move(flags)), limits_(std::move(limits)) {
   if (std::ranges::count(flags_, "--state") + std::ranges::count(flags_, "--redis") == 0) {
     flags_.insert(flags_.end(), {"--state", state_.path()});
   }
@@ -105,6 +106,10 @@ ServerProcess::ServerProcess(std::vector<std::string> flags) : flags_(std::move(
 void ServerProcess::Restart() {
   std::vector<std::string> command = {Program("fleetloc-server"), "--listen", address_};
   command.insert(command.end(), flags_.begin(), flags_.end());
+  if (!limits_.empty()) {
+    command.insert_range(command.begin(), limits_);
+    command.insert(command.begin(), "prlimit");
+  }
   address_ = process_.emplace(std::move(command)).AwaitLine("listening on ");
 }
 

@@ -58,8 +58,9 @@ Outcome Fleetloc(std::vector<std::string> arguments);
 // A real fleetloc-server on a free loopback port, with a store of its own.
 class ServerProcess {
  public:
-  // Returns once it serves. Flags may replace --state with their own, or with --redis.
-  explicit ServerProcess(std::vector<std::string> flags = {});
+  // Returns once it serves. Flags may replace --state with their own, or with --redis. `limits` are
+  // flags of prlimit(1).
+  explicit ServerProcess(std::vector<std::string> flags = {}, std::vector<std::string> limits = {});
 
   const std::string& address() const { return address_; }
   Process& process() { return *process_; }
@@ -72,6 +73,7 @@ class ServerProcess {
  private:
   TempFolder state_;
   std::vector<std::string> flags_;
+  std::vector<std::string> limits_;
   std::string address_ = "127.0.0.1:0";
   std::optional<Process> process_;
 };
