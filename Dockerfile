@@ -1,14 +1,21 @@
 # The server alone. docs/operations.md tells how to run it.
 ARG BASE=debian:12-slim
+ARG MICROMAMBA=mambaorg/micromamba:2
+
+FROM ${MICROMAMBA} AS micromamba
 
 FROM ${BASE} AS build
 WORKDIR /src
 COPY scripts scripts
 RUN bash -ec 'source scripts/common.sh && install_packages build'
+# Debian 12 has neither GCC 16 nor CMake 4.4.
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
+RUN micromamba create -y -q -p /opt/toolchain -c conda-forge gxx=16 cmake=4.4
 COPY . .
 ARG CMAKE_OPTIONS
 RUN --mount=type=cache,target=/root/.cache/ccache \
-    cmake -S . -B build -G Ninja -DFLEETLOC_TESTS=OFF ${CMAKE_OPTIONS} && \
+    export PATH="$PATH:/opt/toolchain/bin" && \
+    cmake -S . -B build -G Ninja -DFLEETLOC_TESTS=OFF -DCMAKE_SYSROOT=/ ${CMAKE_OPTIONS} && \
     cmake --build build --target fleetloc-server && \
     strip build/fleetloc-server
 

@@ -115,7 +115,9 @@ size_t LayerBytes(const MapLayers& layers) {
 
 absl::StatusOr<size_t> PreparedMap::PeakBytes(const MapLayers& layers) {
   FLEETLOC_RETURN_IF_ERROR(CheckLayers(layers));
-  return LayerBytes(layers) + MapTables::PeakBytes(layers);
+  // Their arrays double as they grow.
+  const size_t cell_bytes = layers.grid ? layers.grid->cells.size() : 0;
+  return 2 * LayerBytes(layers) - cell_bytes + MapTables::PeakBytes(layers);
 }
 
 absl::StatusOr<std::shared_ptr<const PreparedMap>> PreparedMap::Create(MapLayers layers,

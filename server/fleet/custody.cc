@@ -40,12 +40,13 @@ absl::StatusOr<bool> Custody::Reset(v1::ResetRequest start, const v1::MapInfo& m
   if (!start.has_calibration() && !start.has_filter_state() && start.seed() == 0) {
     *start.mutable_calibration() = LatestCalibration(stored);
   }
+  Demand demand;
+  FLEETLOC_RETURN_IF_ERROR(demand.AddOptions(start.options(), resources_.settings));
   const absl::Cleanup settle = [this] { reservation_.Settle(demand_); };
   // For the new filter, while the old one is still there.
   FLEETLOC_ASSIGN_OR_RETURN(
       const Lease overlap,
       resources_.Borrow(filter_ ? Footprint::Of(start.options()).starting_bytes : 0));
-  Demand demand;
   FLEETLOC_ASSIGN_OR_RETURN(std::unique_ptr<LiveFilter> filter, StartFilter(start, demand));
 
   v1::SessionSummary summary;
@@ -241,8 +242,9 @@ absl::Status Custody::Restore(const Row& row) {
   FLEETLOC_ASSIGN_OR_RETURN(const v1::ResetRequest state,
                             Unsealed<v1::ResetRequest>("session", row, row.body));
   const absl::Cleanup settle = [this] { reservation_.Settle(demand_); };
-  const absl::Status valid = Validate(state);
   Demand demand;
+  absl::Status valid = Validate(state);
+  if (valid.ok()) valid = demand.AddOptions(state.options(), resources_.settings);
   absl::StatusOr<std::unique_ptr<LiveFilter>> filter =
       valid.ok() ? StartFilter(state, demand) : valid;
   if (absl::IsInvalidArgument(filter.status())) {
@@ -271,8 +273,7 @@ v1::Calibration Custody::LatestCalibration(const Row& row) const {
 }
 
 absl::StatusOr<std::unique_ptr<LiveFilter>> Custody::StartFilter(const v1::ResetRequest& start,
-                                                                 Demand& demand) {
-  FLEETLOC_RETURN_IF_ERROR(demand.AddOptions(start.options(), resources_.settings));
+                                                                 const Demand& demand) {
   FLEETLOC_RETURN_IF_ERROR(reservation_.Cover(demand));
   FLEETLOC_ASSIGN_OR_RETURN(std::shared_ptr<LoadedMap> map, maps_.Open(start.map()));
   std::unique_ptr<LiveFilter> filter;

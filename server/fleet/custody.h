@@ -89,7 +89,7 @@ class Custody {
   v1::Calibration LatestCalibration(const Row& row) const;
 
   absl::StatusOr<std::unique_ptr<LiveFilter>> StartFilter(const v1::ResetRequest& start,
-                                                          Demand& demand);
+                                                          const Demand& demand);
   absl::Status RunFor(const v1::Options& options, absl::FunctionRef<absl::Status()> task);
   absl::Status Persist(Row row, const Row& replaced);
   absl::Status PersistChange(const v1::ResetRequest& state, const Estimate& estimate,

@@ -80,20 +80,24 @@ class ReflectionLimit final : public grpc::experimental::ServerInterceptorFactor
   grpc::experimental::Interceptor* CreateServerInterceptor(
       grpc::experimental::ServerRpcInfo* call) override {
     if (!absl::StartsWith(call->method(), "/grpc.reflection.")) return nullptr;
-    auto counted = std::make_unique<Counted>(Lease::Take(streams_, 1));
-    if (!counted->place.ok()) call->server_context()->TryCancel();
-    return counted.release();
+    return new Counted(Lease::Take(streams_, 1), *call->server_context());
   }
 
  private:
   // It lasts as long as its call.
   struct Counted final : grpc::experimental::Interceptor {
-    explicit Counted(absl::StatusOr<Lease> taken) : place(std::move(taken)) {}
+    Counted(absl::StatusOr<Lease> taken, grpc::ServerContextBase& counted)
+        : place(std::move(taken)), context(counted) {}
+
     void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
+      const bool begins = batch->QueryInterceptionHookPoint(
+          grpc::experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA);
+      if (begins && !place.ok()) context.TryCancel();
       batch->Proceed();
     }
 
     absl::StatusOr<Lease> place;
+    grpc::ServerContextBase& context;
   };
 
   Quota streams_{64};

@@ -3,7 +3,6 @@
 #include <iostream>
 #include <list>
 
-#include "client/sim/worlds.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "tests/server/harness.h"
 #include "tests/support/checks.h"
@@ -51,16 +50,6 @@ class Storm {
   std::list<v1::UpdateRequest> updates_;
 };
 
-// The office with goods that its map lacks, so that a tracking robot has to search now and then.
-sim::World OfficeWithPallets() {
-  sim::World office = sim::Office();
-  for (int i = 0; i < 12; ++i) {
-    const Point corner = sim::PoseOnTour(office, 1 + 1.3 * i) * Point{0, i % 2 == 0 ? 0.45 : -0.85};
-    office.racks.push_back(Rectangle(corner, {corner.x_m + 1.2, corner.y_m + 0.4}));
-  }
-  return office;
-}
-
 class FairnessTest : public testing::Test {
  protected:
   FairnessTest() { Must(client_.LoadMap(kOffice, OfficeMap())); }
@@ -76,7 +65,8 @@ class FairnessTest : public testing::Test {
 
 TEST_F(FairnessTest, AStormOfSearchesHoldsUpNeitherATrackingRobotNorShutdown) {
   Storm storm(server_, std::chrono::minutes(10));
-  OfficeRobot robot("r", 0, OfficeWithPallets());
+  OfficeRobot robot("r");
+  robot.body().SetCrowd(0.4);
   Start(client_, robot);
   DriveOn(client_, robot, 3);
 
@@ -85,6 +75,8 @@ TEST_F(FairnessTest, AStormOfSearchesHoldsUpNeitherATrackingRobotNorShutdown) {
   int searches = 0;
   int scans = 0;
   for (; IsSoak() ? storm.waiting > storm.size / 2 : searches < 2 && scans < 300; ++scans) {
+    // After a gap in its scans, a robot with a poor view has to make sure of its place.
+    for (int lost = 0; scans % 10 == 0 && lost < 50; ++lost) robot.NextUpdate();
     const v1::UpdateRequest update = robot.NextUpdate();
     const auto start = steady_clock::now();
     const v1::Estimate estimate = Must(client_.Update(update)).estimate();
@@ -249,6 +241,7 @@ TEST_F(CrowdTest, StrangersCannotFillTheThreadsWithReflection) {
   for (int i = 0; i < 100 - 64; ++i) EXPECT_EQ(next()->status.error_code(), grpc::CANCELLED);
   for (Stream& stream : streams) stream.context.TryCancel();
   for (int i = 0; i < 64; ++i) next();
+  EXPECT_TRUE(As("amr").GetCaller().ok());
 }
 
 }  // namespace

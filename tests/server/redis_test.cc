@@ -41,7 +41,7 @@ listen redis
   timeout client 1h
   timeout server 1h
   option tcp-check
-  tcp-check send "INFO replication\r\n"
+  tcp-check send "INFO replication\r\nQUIT\r\n"
   tcp-check expect string role:master
   default-server check inter 100ms rise 1 fall 1
   timeout check 10s

@@ -23,7 +23,11 @@ std::map<std::string, Rpc> EveryRpc() {
       {"Reset",
        [](const Client& c, Name s) { return c.Reset(OfficeRobot(s).ResetRequest()).status(); }},
       {"Update",
-       [](const Client& c, Name s) { return c.Update(OfficeRobot(s).NextUpdate()).status(); }},
+       [](const Client& c, Name s) {
+         OfficeRobot robot(s);
+         robot.set_epoch(c.GetSession(s).value_or(v1::GetSessionResponse()).summary().epoch());
+         return c.Update(robot.NextUpdate()).status();
+       }},
       {"Kidnap",
        [](const Client& c, Name s) { return c.Kidnap(ForSession<v1::KidnapRequest>(s)).status(); }},
       {"GetBelief",

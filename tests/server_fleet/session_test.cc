@@ -25,6 +25,12 @@ class SessionTest : public testing::Test {
     return request;
   }
 
+  void ResetWithoutPose() {
+    v1::ResetRequest reset = robot_.ResetRequest();
+    reset.clear_prior();
+    robot_.set_epoch(Must(fleet_.Reset(reset)).epoch());
+  }
+
   TestFleet fleet_;
   OfficeRobot robot_{"<b>r\xC3\xB6</b>"};
 };
@@ -129,7 +135,7 @@ TEST_F(SessionTest, NoSearchOrFloodOrLargeFilterHoldsUpATrackingRobot) {
 }
 
 TEST_F(SessionTest, ADroppedSearchIsLeftToTheNextUpdateAndReplaysAsDropped) {
-  Must(fleet_.Kidnap(About<v1::KidnapRequest>()));
+  ResetWithoutPose();
   std::future<TestFleet::Reply> dropped;
   {
     const Blockade no_search(fleet_.resources().lanes.search, 1);
@@ -146,16 +152,16 @@ TEST_F(SessionTest, ADroppedSearchIsLeftToTheNextUpdateAndReplaysAsDropped) {
   const auto recording = Must(fleet_.GetRecording(robot_.name()));
   TestFleet elsewhere;
   Must(elsewhere.Load(test::kOffice, test::OfficeMap()));
-  Must(elsewhere.Reset(recording.at(0).reset()));
-  Must(elsewhere.Kidnap(recording.at(1).kidnap()));
-  for (const auto& [index, estimate] : {std::pair(2, without_search), {3, next}}) {
+  // Twice, for the same epoch.
+  for (int i = 0; i < 2; ++i) Must(elsewhere.Reset(recording.at(0).reset()));
+  for (const auto& [index, estimate] : {std::pair(1, without_search), {2, next}}) {
     EXPECT_EQ(Must(elsewhere.Call(recording.at(index).update())).estimate().DebugString(),
               estimate.DebugString());
   }
 }
 
 TEST_F(SessionTest, ADeletionDoesNotWaitForASearchInTheQueue) {
-  Must(fleet_.Kidnap(About<v1::KidnapRequest>()));
+  ResetWithoutPose();
   const Blockade no_search(fleet_.resources().lanes.search, 1);
   std::future<TestFleet::Reply> waiting = fleet_.Send(robot_.NextUpdate());
   EXPECT_EQ(fleet_.DeleteSession(robot_.name()), absl::OkStatus());

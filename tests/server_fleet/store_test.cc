@@ -168,7 +168,7 @@ TEST(RedisStoreTest, SaysWhenRedisIsGoneOrFullAndReconnects) {
   test::RedisProcess redis({"--maxmemory", "4mb"});
   const auto store = Must(OpenRedisStore(redis.url()));
   Must(store->Put(kTable, {{"a", 1, "", "kept"}}));
-  EXPECT_THAT(store->Put(kTable, {{"a", 1, "", std::string(5 << 20, 'x')}}),
+  EXPECT_THAT(store->Put(kTable, {{"a", 1, "large", std::string(5 << 20, 'x')}}),
               FailsWith(StatusCode::kResourceExhausted, "maxmemory"));
 
   redis.Kill();
