@@ -7,17 +7,23 @@ FROM ${MICROMAMBA} AS micromamba
 FROM ${BASE} AS build
 WORKDIR /src
 COPY scripts scripts
-RUN bash -ec 'source scripts/common.sh && install_packages build'
+RUN bash -ec 'source scripts/common.sh && install_packages build' && \
+    apt-get install -y -qq --no-install-recommends ca-certificates
 # Debian 12 has neither GCC 16 nor CMake 4.4.
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
-RUN micromamba create -y -q -p /opt/toolchain -c conda-forge gxx=16 cmake=4.4
+# Apart, or the compiler would prefer CMake's libraries to Debian's.
+RUN micromamba create -y -q -p /opt/gcc -c conda-forge gxx=16 && \
+    micromamba create -y -q -p /opt/cmake -c conda-forge cmake=4.4
+ENV PATH=$PATH:/opt/gcc/bin:/opt/cmake/bin
 COPY . .
 ARG CMAKE_OPTIONS
 RUN --mount=type=cache,target=/root/.cache/ccache \
-    export PATH="$PATH:/opt/toolchain/bin" && \
-    cmake -S . -B build -G Ninja -DFLEETLOC_TESTS=OFF -DCMAKE_SYSROOT=/ ${CMAKE_OPTIONS} && \
+    triplet="$(uname -m)-linux-gnu" && \
+    export CFLAGS="--sysroot=/ -idirafter /usr/include/$triplet -B /usr/lib/$triplet" && \
+    CXXFLAGS="$CFLAGS" cmake -S . -B build -G Ninja -DFLEETLOC_TESTS=OFF ${CMAKE_OPTIONS} && \
     cmake --build build --target fleetloc-server && \
-    strip build/fleetloc-server
+    mkdir runtime && cp /opt/gcc/lib/libstdc++.so.6 /opt/gcc/lib/libgcc_s.so.1 runtime && \
+    /opt/gcc/bin/*-strip build/fleetloc-server runtime/*
 
 FROM ${BASE}
 RUN apt-get update -qq && \
@@ -28,8 +34,10 @@ RUN apt-get update -qq && \
     useradd --uid 10001 --home-dir /var/lib/fleetloc fleetloc && \
     install -d -m 700 -o fleetloc -g fleetloc /var/lib/fleetloc
 COPY --from=build /src/build/fleetloc-server /usr/local/bin/
+COPY --from=build /src/runtime /usr/local/lib/fleetloc
 COPY deploy/entrypoint /usr/local/bin/
-ENV FLEETLOC_SERVER_LISTEN=0.0.0.0:50051 \
+ENV LD_LIBRARY_PATH=/usr/local/lib/fleetloc \
+    FLEETLOC_SERVER_LISTEN=0.0.0.0:50051 \
     FLEETLOC_SERVER_CREDENTIALS=/var/lib/fleetloc/credentials \
     XDG_STATE_HOME=/var/lib
 USER 10001:10001

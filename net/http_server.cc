@@ -18,6 +18,7 @@
 #include <list>
 #include <sstream>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -68,8 +69,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
   void Start(int socket) {
     // The protocol matters only for looking addresses up.
     Error error;
-    socket_.assign(asio::ip::tcp::v6(), socket, error);
-    if (error) close(socket);
+    if (socket_.assign(asio::ip::tcp::v6(), socket, error)) close(socket);
     CloseAfter(kTimeout);
     if (!tls_) return ReadHead();
     tls_->async_handshake(asio::ssl::stream_base::server, Then(&Connection::ReadHead));
@@ -77,7 +77,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
 
   void Close() {
     Error ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
     timer_.cancel();
     server_.connections.remove(shared_from_this());
   }
@@ -213,7 +213,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
     is_being_served_ = false;
     output_ = std::string(4096, '\0');
     Error ignored;
-    socket_.shutdown(asio::socket_base::shutdown_send, ignored);
+    std::ignore = socket_.shutdown(asio::socket_base::shutdown_send, ignored);
     CloseAfter(std::chrono::seconds(1));
     Discard();
   }

@@ -158,7 +158,7 @@ absl::StatusOr<std::unique_ptr<TokenRegistry>> TokenRegistry::Open(
 std::optional<Caller> TokenRegistry::Find(absl::string_view token) const {
   // The time that a look-up by hash takes tells nothing about any token.
   const std::string hash = Sha256(token);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = by_hash_.find(hash);
   return found == by_hash_.end() ? std::nullopt : std::optional(found->second);
 }
@@ -175,7 +175,7 @@ void TokenRegistry::Reload(const std::filesystem::path& path) {
   Log(LogLevel::kInfo, "tokens read", {{"count", absl::StrCat(file.lines.size())}});
   absl::flat_hash_map<std::string, Caller> by_hash;
   for (TokenLine& line : file.lines) by_hash[line.hash] = std::move(line.caller);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   by_hash_.swap(by_hash);
 }
 

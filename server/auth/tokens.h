@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
@@ -45,8 +44,8 @@ class TokenRegistry {
   void Reload(const std::filesystem::path& path);
 
   absl::StatusOr<std::string> text_;
-  mutable std::mutex mutex_;
-  absl::flat_hash_map<std::string, Caller> by_hash_;
+  mutable Mutex mutex_;
+  absl::flat_hash_map<std::string, Caller> by_hash_ ABSL_GUARDED_BY(mutex_);
   std::jthread reloader_;
 };
 

@@ -41,6 +41,7 @@ Upkeep::Upkeep(Resources& resources, MapCatalog& maps, SessionTable& sessions)
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): shared_from_this finds each session's owner.
 Upkeep::~Upkeep() {
   ending_ = true;
   threads_.clear();

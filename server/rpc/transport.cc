@@ -37,6 +37,10 @@ Transport::Transport(const Config& config, Connections& connections)
 absl::Status Transport::Configure(grpc::ServerBuilder& builder,
                                   std::shared_ptr<grpc::ServerCredentials> credentials) {
   builder.SetMaxReceiveMessageSize(config_.max_message_mb << 20);
+  // gRPC unpacks a message before it checks its size, and a stranger's megabyte can make a
+  // gigabyte.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetResourceQuota(quota_.SetMaxThreads(config_.fleet.max_watchers + kMaxBlockingCalls));
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);

@@ -1,7 +1,5 @@
 #include "server/store/redis_connection.h"
 
-#include <hiredis/hiredis.h>
-
 #include <cstdlib>
 #include <regex>
 #include <utility>
@@ -106,7 +104,7 @@ absl::StatusOr<RedisReply> RedisConnection::Command(const std::vector<std::strin
 }
 
 absl::StatusOr<RedisReply> RedisConnection::ConnectAndSend(const std::vector<std::string>& words) {
-  if (const absl::Status status = context_ ? absl::OkStatus() : Connect(); !status.ok()) {
+  if (absl::Status status = context_ ? absl::OkStatus() : Connect(); !status.ok()) {
     context_.reset();
     return status;
   }

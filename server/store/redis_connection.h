@@ -1,5 +1,7 @@
 #pragma once
 
+#include <hiredis/hiredis.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -10,9 +12,6 @@
 
 #include "absl/status/statusor.h"
 #include "server/base/mutex.h"
-
-struct redisContext;
-struct redisReply;
 
 namespace fleetloc::server {
 

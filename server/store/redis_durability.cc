@@ -1,7 +1,5 @@
 #include "server/store/redis_durability.h"
 
-#include <hiredis/hiredis.h>
-
 #include <thread>
 
 #include "absl/functional/function_ref.h"
@@ -45,7 +43,7 @@ absl::Status AwaitSnapshot(RedisConnection& redis, int64_t begun_before,
       return Unconfirmed(redis, "its snapshot failed");
     }
     if (running) return false;
-    const absl::Status begun = redis.Command({"BGSAVE", "SCHEDULE"}).status();
+    absl::Status begun = redis.Command({"BGSAVE", "SCHEDULE"}).status();
     if (begun.ok() || absl::StrContains(begun.message(), "in progress")) return false;
     return begun;
   });

@@ -1,5 +1,3 @@
-#include <hiredis/hiredis.h>
-
 #include <csignal>
 #include <memory>
 #include <string>

@@ -14,9 +14,11 @@ sim::World WarehouseWithPallets(uint64_t seed) {
   sim::World world = sim::Warehouse();
   Random random(seed);
   for (int aisle = 0; aisle < sim::kWarehouseAisles; ++aisle) {
-    for (double x_m = 7; x_m < 34; x_m += 3 + 4 * random.Uniform()) {
+    double x_m = 7;
+    while (x_m < 34) {
       const double y_m = sim::WarehouseMidAisle(aisle).y_m + (random.Uniform() < 0.5 ? 0.7 : -1.4);
       world.racks.push_back(Rectangle({x_m, y_m}, {x_m + 1.1, y_m + 0.7}));
+      x_m += 3 + 4 * random.Uniform();
     }
   }
   return world;

@@ -132,6 +132,31 @@ TEST(LimitTest, ARequestThatWouldSwellIsRefusedUnparsed) {
   EXPECT_THAT(client.GetBelief(watch).status(), IsPast("--max-memory-mb"));
 }
 
+TEST(LimitTest, NoRequestIsUnpacked) {
+  const ServerProcess server;
+  grpc::ChannelArguments arguments;
+  arguments.SetCompressionAlgorithm(GRPC_COMPRESS_GZIP);
+  const client::Client client(
+      grpc::CreateCustomChannel(server.address(), grpc::InsecureChannelCredentials(), arguments));
+  EXPECT_THAT(client.GetSession(std::string(100, 'x')).status(),
+              FailsWith(absl::StatusCode::kUnimplemented, "gzip"));
+}
+
+TEST(LimitTest, AFloodOfLargeRequestsIsNotBufferedWhole) {
+  ServerProcess server({"--max-memory-mb", "64", "--threads", "2"});
+  v1::ResetRequest reset = OfficeRobot("r").ResetRequest();
+  reset.set_filter_state(std::string(30 << 20, 'x'));
+  const client::Client client = ClientOf(server).WithPatience({std::chrono::minutes(2), {}});
+  {
+    std::vector<std::jthread> senders(16);
+    for (std::jthread& sender : senders) {
+      sender = std::jthread([&] { EXPECT_FALSE(client.Reset(reset).ok()); });
+    }
+  }
+  EXPECT_TRUE(ClientOf(server).GetCaller().ok());
+  ExpectMemoryWithin(64, server);
+}
+
 int CountRetiredMaps(const TempFolder& state) {
   sqlite3* database = nullptr;
   sqlite3_open_v2((state / "fleetloc.db").c_str(), &database, SQLITE_OPEN_READONLY, nullptr);

@@ -33,7 +33,7 @@ class TestFleet : public Fleet {
 
   absl::StatusOr<std::vector<v1::RecordedRequest>> GetRecording(const std::string& session) {
     std::vector<v1::RecordedRequest> requests;
-    const absl::Status status = ReadRecording(session, [&](const v1::RecordedRequest& request) {
+    absl::Status status = ReadRecording(session, [&](const v1::RecordedRequest& request) {
       requests.push_back(request);
       return absl::OkStatus();
     });
