@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "server/base/mutex.h"
 
 // Bearer tokens. Each is 256 random bits, so a plain SHA-256 is all that the file needs to hold:
 // one line for each, "HASH ROLE NAME".
