@@ -20,10 +20,11 @@ ARG CMAKE_OPTIONS
 RUN --mount=type=cache,target=/root/.cache/ccache \
     triplet="$(uname -m)-linux-gnu" && \
     export CFLAGS="--sysroot=/ -idirafter /usr/include/$triplet -B /usr/lib/$triplet" && \
-    CXXFLAGS="$CFLAGS" cmake -S . -B build -G Ninja -DFLEETLOC_TESTS=OFF ${CMAKE_OPTIONS} && \
+    CXXFLAGS="$CFLAGS" cmake -S . -B build -G Ninja -DFLEETLOC_TESTS=OFF \
+        -DCMAKE_IGNORE_PREFIX_PATH="/opt/cmake;/opt/gcc" ${CMAKE_OPTIONS} && \
     cmake --build build --target fleetloc-server && \
     mkdir runtime && cp /opt/gcc/lib/libstdc++.so.6 /opt/gcc/lib/libgcc_s.so.1 runtime && \
-    /opt/gcc/bin/*-strip build/fleetloc-server runtime/*
+    strip build/fleetloc-server runtime/*
 
 FROM ${BASE}
 RUN apt-get update -qq && \
