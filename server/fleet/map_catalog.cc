@@ -149,8 +149,11 @@ absl::Status MapCatalog::Delete(const std::string& name,
 absl::Status MapCatalog::EraseUnused(DigestsInUse digests_in_use) {
   Store& store = *resources_.store;
   FLEETLOC_ASSIGN_OR_RETURN(std::vector<Row> retired, store.List(Table::kRetiredMaps));
-  // First, so that a session which leaves memory meanwhile is found in the store.
-  std::erase_if(retired, [this](const Row& row) { return InMemory(row.key) != nullptr; });
+  std::set<std::string> named;
+  for (const auto& [name, known] : Names()) named.insert(known.info.digest());
+  // What else holds a map in memory is a session, or a reset that is about to store one.
+  std::erase_if(retired,
+                [&](const Row& row) { return !named.contains(row.key) && InMemory(row.key); });
   if (retired.empty()) return absl::OkStatus();
   FLEETLOC_ASSIGN_OR_RETURN(const std::set<std::string> in_use, digests_in_use());
   for (const Row& row : retired) {

@@ -56,6 +56,16 @@ TEST(MapCatalogTest, ANameKeepsItsContent) {
   EXPECT_EQ(Must(fleet.maps().Describe("a")).digest(), MapDigest(test::BeaconMap(1)));
 }
 
+TEST(MapCatalogTest, ADeletedMapIsErasedThoughAnotherNameKeepsItInMemory) {
+  TestFleet fleet;
+  Must(fleet.Load("a", test::BeaconMap(1)));
+  Must(fleet.Load("b", test::BeaconMap(1)));
+  Must(fleet.DeleteMap("a"));
+  Must(fleet.upkeep().EraseUnusedMaps());
+  EXPECT_THAT(Must(fleet.resources().store->List(Table::kRetiredMaps)), testing::IsEmpty());
+  EXPECT_EQ(MapDigest(Must(fleet.Download("b"))), MapDigest(test::BeaconMap(1)));
+}
+
 // Six robots pass the first rooms of an office that may not be as it was mapped.
 v1::GetMapChangesResponse ChangesSeen(const sim::World& mapped, const sim::World& real,
                                       double crowd_share) {
