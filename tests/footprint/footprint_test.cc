@@ -43,6 +43,10 @@ struct Case {
   bool has_pose = false;
 };
 
+void PrintTo(const Case& each, std::ostream* out) {
+  *out << each.beams << " beams " << (each.has_pose ? "from a pose " : "") << each.options;
+}
+
 class FootprintTest : public testing::TestWithParam<Case> {};
 
 INSTANTIATE_TEST_SUITE_P(
@@ -54,8 +58,7 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"particles.max_count=60000 refinement.enabled=false resampling.method=never"},
         Case{"particles.max_count=60000 recovery.method=augmented resampling.method=multinomial"},
         Case{"particles.min_count=60000 recovery.method=fixed resampling.method=multinomial"},
-        Case{"particles.max_count=60000", 720, true}, Case{"recovery.search_budget=300000", 8}),
-    [](const auto& each) { return std::to_string(each.index); });
+        Case{"particles.max_count=60000", 720, true}, Case{"recovery.search_budget=300000", 8}));
 
 TEST_P(FootprintTest, BoundsWhatALocalizerHolds) {
   v1::Options options;
