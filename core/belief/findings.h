@@ -25,8 +25,10 @@ struct Finding {
     kStaleMap,
     kMissingMap,
     kBlockedView,
+    kMountOffset,
+    kLidarsDisagree,
   };
-  static constexpr size_t kKindCount = static_cast<size_t>(Kind::kBlockedView) + 1;
+  static constexpr size_t kKindCount = static_cast<size_t>(Kind::kLidarsDisagree) + 1;
 
   Kind kind = Kind::kFrozenLidar;
   std::optional<Pose> lidar_mount;

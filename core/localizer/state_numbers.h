@@ -14,7 +14,7 @@ namespace fleetloc {
 using Numbers = google::protobuf::RepeatedField<double>;
 
 // Raise it with any change to what the Visit functions list.
-inline constexpr uint32_t kLayout = 2;
+inline constexpr uint32_t kLayout = 3;
 inline constexpr size_t kMaxSavedPlaces = 256;
 // Above any stamp or coordinate, and still finite as a float when squared.
 inline constexpr double kLargestNumber = 1e15;

@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/formats/ros/joint.h"
 #include "client/formats/ros/names.h"
 #include "fleetloc/v1/fleet.pb.h"
 
@@ -22,6 +24,9 @@ class LogReader {
   // Overwrites `request` and returns true, or returns false at the end. A log that was cut off
   // ends at the cut, with a note. Passing the same message each time reuses its memory.
   virtual absl::StatusOr<bool> Next(v1::RecordedRequest& request) = 0;
+
+  // Of the lidar whose scan Next gave last. Only a bag has one.
+  virtual std::optional<Joint> joint() const { return std::nullopt; }
 
   // The share of the log that has been read, from 0 to 1.
   virtual double progress() const = 0;
