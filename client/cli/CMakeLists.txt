@@ -5,6 +5,7 @@ fleetloc_library(cli
     CLI11::CLI11
     absl::cleanup
     fleetloc::bridge
+    fleetloc::calibrate
     fleetloc::client
     fleetloc::experiments
     fleetloc::dashboard
@@ -15,6 +16,7 @@ fleetloc_library(cli
     fleetloc::report
     fleetloc::scenarios
     fleetloc::server
+    fleetloc::server_fleet
 )
 # Optimizing CLI11 takes half a minute, and it runs once.
 set_source_files_properties(command.cc PROPERTIES

@@ -7,6 +7,8 @@ namespace fleetloc::cli {
 
 void AddReplayCommand(Command parent);
 
+void AddCalibrateCommand(Command parent);
+
 void AddSimulateCommand(Command parent);
 
 void AddMapCommand(Command parent);

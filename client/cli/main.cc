@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   fleetloc::PrepareProcessForGrpc();
   return cli::Command::Main(argc, argv, [](cli::Command root) {
     cli::AddReplayCommand(root);
+    cli::AddCalibrateCommand(root);
     cli::AddSimulateCommand(root);
     cli::AddMapCommand(root);
     cli::AddSessionCommand(root);

@@ -32,7 +32,9 @@ std::string IdleText(const v1::SessionSummary& summary) {
 std::string FindingText(const v1::Finding& finding) {
   std::string name = FindingName(finding.kind());
   if (!finding.has_lidar_mount()) return name;
-  return absl::StrCat(name, " at ", FormatPose(FromProto(finding.lidar_mount())));
+  absl::StrAppend(&name, " at ", FormatPose(FromProto(finding.lidar_mount())));
+  if (!finding.has_measured_mount()) return name;
+  return absl::StrCat(name, ", measured near ", FormatPose(FromProto(finding.measured_mount())));
 }
 
 void AppendCalibration(const v1::Calibration& calibration, Table& table) {

@@ -32,6 +32,7 @@ struct Finding {
 
   Kind kind = Kind::kFrozenLidar;
   std::optional<Pose> lidar_mount;
+  std::optional<Pose> measured_mount;
 
   bool operator==(const Finding&) const = default;
 };

@@ -139,17 +139,21 @@ Posterior AllowForKidnap(Posterior posterior, double probability) {
   return posterior;
 }
 
+Hypothesis Slipped(Hypothesis hypothesis) {
+  Covariance& covariance = hypothesis.map_from_base.covariance;
+  covariance = covariance + Covariance::FromSigmas(kSlipSigmaM, kSlipSigmaRad);
+  hypothesis.log_prior += kLogOddsOfSlip;
+  return hypothesis;
+}
+
 Posterior AllowForSlip(Posterior posterior) {
   if (posterior.empty()) return posterior;
-  Hypothesis slipped = posterior.leader();
+  const Hypothesis& leader = posterior.leader();
   // People only shorten beams. At a wrong pose, others seem too long.
-  const bool contradicted = slipped.evidence < kEvidenceOfUnfound &&
-                            slipped.fit.through_wall + slipped.fit.unmapped > kOverlongShare;
-  if (!contradicted || SigmaOf(slipped) >= kSlipSigmaM / 2) return posterior;
-  Covariance& covariance = slipped.map_from_base.covariance;
-  covariance = covariance + Covariance::FromSigmas(kSlipSigmaM, kSlipSigmaRad);
-  slipped.log_prior += kLogOddsOfSlip;
-  posterior.hypotheses.push_back(std::move(slipped));
+  const bool contradicted = leader.evidence < kEvidenceOfUnfound &&
+                            leader.fit.through_wall + leader.fit.unmapped > kOverlongShare;
+  if (!contradicted || SigmaOf(leader) >= kSlipSigmaM / 2) return posterior;
+  posterior.hypotheses.push_back(Slipped(leader));
   return posterior;
 }
 

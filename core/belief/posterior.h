@@ -50,6 +50,9 @@ Posterior Predict(Posterior posterior, const GaussianPose& moved, double novelty
 // Moves this share of the weight to elsewhere.
 Posterior AllowForKidnap(Posterior posterior, double probability);
 
+// The same, if the wheels have slipped: wider and less likely.
+Hypothesis Slipped(Hypothesis hypothesis);
+
 // For a step that only the wheels vouch for. If the view contradicts the leader, they may have
 // slipped: adds a wide hypothesis around it, for particles to search.
 Posterior AllowForSlip(Posterior posterior);

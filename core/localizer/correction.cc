@@ -124,6 +124,32 @@ void LookBeside(const CorrectionInput& input, Hypothesis& hypothesis) {
   }
 }
 
+// Call it once, after Score.
+ReflectorFix SightReflectors(const CorrectionInput& input, Hypothesis& hypothesis) {
+  GaussianPose& pose = hypothesis.map_from_base;
+  const ReflectorFix fix = input.measurements.reflectors().Fix(pose);
+  if (!input.parked || IsPushed(pose.mean, fix.pose.mean)) pose = fix.pose;
+  hypothesis.evidence += fix.evidence();
+  return fix;
+}
+
+// Where more glints lie on landmarks than the `matches` that the parent has. One is enough inside a
+// wide belief. It takes two to suggest that a sharp one has slipped, since one may be a vest.
+std::vector<Hypothesis> ChildrenAtReflectors(Hypothesis parent, size_t matches,
+                                             const CorrectionInput& input) {
+  size_t least_matches = matches + 1;
+  if (IsSharp(parent.map_from_base.covariance)) {
+    parent = Slipped(std::move(parent));
+    least_matches = std::max<size_t>(least_matches, 2);
+  }
+  std::vector<Hypothesis> children;
+  for (const ReflectorFix& fix :
+       input.measurements.reflectors().FixesWithin(parent.map_from_base, least_matches)) {
+    children.push_back(ChildHeldAt(fix.pose.mean, parent, input));
+  }
+  return children;
+}
+
 // One hypothesis's part of an update.
 class Corrector {
  public:
@@ -137,6 +163,7 @@ class Corrector {
     } else {
       CorrectCloud(hypothesis);
     }
+    if (aligned && input_.measurements.reflectors().size() > 0) CorrectByReflectors(hypothesis);
     const Markers& markers = input_.measurements.markers();
     const Pose& pose = hypothesis.map_from_base.mean;
     const double evidence =
@@ -146,7 +173,8 @@ class Corrector {
 
   std::vector<Hypothesis> children;
   std::optional<FilterReport> report;
-  double overshoot_m = 0;
+  std::optional<Alignment> aligned;
+  ReflectorFix by_reflectors;
 
  private:
   WeighedDraws Draw(const GaussianPose& belief, const Likelihood& likelihood,
@@ -179,9 +207,8 @@ class Corrector {
       }
     }
     if (has_view) {
-      const Alignment aligned = Align(pose, pose.mean, input_);
-      overshoot_m = aligned.overshoot_m;
-      sharp ? Adopt(aligned, input_, hypothesis) : Branch(aligned, peaks, hypothesis);
+      aligned = Align(pose, pose.mean, input_);
+      sharp ? Adopt(*aligned, input_, hypothesis) : Branch(*aligned, peaks, hypothesis);
       if (sharp && weighs) LookBeside(input_, hypothesis);
     }
     if (weighs && !report->resampled)
@@ -216,6 +243,15 @@ class Corrector {
     children.push_back(std::move(child));
   }
 
+  void CorrectByReflectors(Hypothesis& hypothesis) {
+    by_reflectors = SightReflectors(input_, hypothesis);
+    if (!hypothesis.cloud) {
+      std::ranges::move(ChildrenAtReflectors(hypothesis, by_reflectors.matches, input_),
+                        std::back_inserter(children));
+    }
+    for (Hypothesis& child : children) SightReflectors(input_, child);
+  }
+
   void CorrectCloud(Hypothesis& hypothesis) {
     const bool weighed = UpdateCloud(*hypothesis.cloud, input_, random_, stages_);
     const ParticleFilter& filter = hypothesis.cloud->filter;
@@ -235,9 +271,8 @@ class Corrector {
       hypothesis.log_prior = std::min(hypothesis.log_prior, input_.log_prior_of_place);
     }
     if (!aligns) return Score(hypothesis, input_);
-    const Alignment aligned = Align(pose, pose.mean, input_);
-    overshoot_m = aligned.overshoot_m;
-    Adopt(aligned, input_, hypothesis);
+    aligned = Align(pose, pose.mean, input_);
+    Adopt(*aligned, input_, hypothesis);
   }
 
   const CorrectionInput& input_;
@@ -259,7 +294,8 @@ Correction Correct(Posterior posterior, const CorrectionInput& input, const Rand
     std::ranges::move(corrector.children, std::back_inserter(all));
     if (i > 0) continue;
     correction.report = corrector.report;
-    correction.overshoot_m = corrector.overshoot_m;
+    correction.aligned = corrector.aligned;
+    correction.by_reflectors = corrector.by_reflectors;
   }
   return correction;
 }
@@ -274,7 +310,9 @@ Posterior AdmitPlaces(Posterior posterior, std::span<const Place> places,
     if (all[i].cloud || LargestSigma(wide.covariance) < 0.5) continue;
     for (const Place& place : places) {
       const Pose& start = place.map_from_base.mean;
-      if (Covers(wide, start)) all.push_back(ChildNear(start, all[i], input));
+      if (!Covers(wide, start)) continue;
+      all.push_back(ChildNear(start, all[i], input));
+      SightReflectors(input, all.back());
     }
   }
   std::vector<Hypothesis> found;
@@ -282,6 +320,7 @@ Posterior AdmitPlaces(Posterior posterior, std::span<const Place> places,
   for (const Place& place : places) {
     found.push_back(
         {.map_from_base = place.map_from_base, .evidence = place.fit.evidence, .fit = place.fit});
+    SightReflectors(input, found.back());
   }
   return Admit(std::move(posterior), std::move(found),
                input.filter.options.recovery().max_hypotheses(), input.log_prior_of_place);

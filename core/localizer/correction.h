@@ -31,15 +31,16 @@ struct Correction {
   Posterior posterior;
   // The rest is of the hypothesis that led beforehand. Present if it passed the gate.
   std::optional<FilterReport> report;
-  // See PatchCost.
-  double overshoot_m = 0;
+  // With the walls, if there was a view, and then with the reflectors.
+  std::optional<Alignment> aligned;
+  ReflectorFix by_reflectors;
 };
 
 // Corrects each hypothesis by the measurements, and gives it their evidence.
 //
 // With refinement and search, a hypothesis is Gaussian. A sharp one is aligned. A wide one is
 // sampled by particles, whose peaks become its children. Otherwise a lasting particle filter
-// carries it.
+// carries it. Reflectors then narrow each sharp one, and give children to those that they miss.
 //
 // Fills `stages`, if it is given, when the leader passes the gate.
 Correction Correct(Posterior posterior, const CorrectionInput& input, const Random& random,

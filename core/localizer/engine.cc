@@ -23,9 +23,10 @@ constexpr double kFirstSearchInterval = 0.3;
 constexpr double kLongestSearchInterval = 1.5;
 constexpr double kSearchWaitPerScan = 0.01;
 
-// The wall depth is the mean over so many views.
-constexpr uint32_t kWallDepthViews = 50;
-constexpr double kDeepestWallM = 0.1;
+// The poses that reflectors add to a search.
+constexpr size_t kMostReflectorPoses = 50;
+// With less of its view on the walls, a lidar may have been aligned by the wrong things.
+constexpr double kLeastAgreementToCompare = 0.6;
 
 }  // namespace
 
@@ -72,9 +73,11 @@ void Engine::Track(const Observation& observation, Stages* stages) {
 bool Engine::Search() {
   const View& view = measurements_.view();
   const auto admit_from = [&](const std::optional<Region>& region) {
+    const std::vector<Pose> by_reflectors =
+        measurements_.reflectors().PosesIn(region, kMostReflectorPoses);
     const std::vector<Place> places =
         FindPlaces(map_.walls(), map_.SearchGridFor(view.samples()),
-                   {view, region, options_.recovery().search_budget(), executor_});
+                   {view, region, options_.recovery().search_budget(), executor_, by_reflectors});
     if (executor_.Interrupted()) return false;
     const CorrectionInput input = InputFor({}, false);
     state_.posterior = AdmitPlaces(std::move(state_.posterior), places, input);
@@ -110,8 +113,11 @@ Engine::Sensed Engine::Sense(const Observation& observation) {
   const bool refines = options_.refinement().enabled();
 
   odometry.lidars.Screen(observation.scans, wheels, odometry.calibration, sweeps_);
-  if (!refines) {
-    for (View::Part& part : sweeps_.parts) part.base_from_taken = {};
+  for (size_t i = 0; i < sweeps_.parts.size(); ++i) {
+    const Pose offset =
+        odometry.mount_check.Enter(sweeps_.lidars[i], sweeps_.scans[i].mount.planar());
+    Pose& base_from_taken = sweeps_.parts[i].base_from_taken;
+    base_from_taken = refines ? base_from_taken * offset : Pose{};
   }
   Twist velocity = wheels.velocity;
   if (odometry.wheel_check.overruled) {
@@ -121,6 +127,7 @@ Engine::Sensed Engine::Sense(const Observation& observation) {
   measurements_.Assign(
       observation, sweeps_, velocity,
       {.wall_depth_m = state_.wall_depth.depth_m, .crowding = state_.health.Crowding()});
+  measurements_.AssignReflectors(sweeps_, odometry.lidars, state_.reflector_depth);
   const View& view = measurements_.view();
   state_.has_lidar |= view.usable();
 
@@ -193,7 +200,8 @@ void Engine::PrepareHypotheses(const Sensed& sensed) {
   }
   if (!has_view) return;
   state_.last_lidar = sweeps_.lidars.front();
-  state_.timed_scans = sweeps_.scans.front().time_increment_s != 0;
+  state_.timed_scans =
+      sweeps_.scans.front().time_increment_s != 0 || sweeps_.scans.front().deskewed;
 }
 
 // Weighing the same view again and again would make particles certain for no reason. Sightings are
@@ -235,12 +243,24 @@ void Engine::LearnFrom(const Correction& correction, const Sensed& sensed) {
         {state_.posterior.leader().fit.hit, measurements_.view().IndependentCount()});
     state_.posterior =
         AllowForKidnap(std::move(state_.posterior), continuity.TakeKidnapProbability(log_ratio));
-  } else if (map_.walls().drawn() && state_.estimate.state == State::kTracking &&
-             !sensed.motion.parked) {
-    WallDepth& wall = state_.wall_depth;
-    wall.view_count = std::min(wall.view_count + 1, kWallDepthViews);
-    wall.depth_m = std::clamp(wall.depth_m + correction.overshoot_m / (wall.view_count + 1),
-                              -kDeepestWallM, kDeepestWallM);
+  } else if (const std::optional<Alignment>& aligned = correction.aligned) {
+    if (state_.estimate.state == State::kTracking && !sensed.motion.parked) {
+      if (map_.walls().drawn()) state_.wall_depth.Learn(aligned->overshoot_m);
+      state_.reflector_depth.Learn(correction.by_reflectors, aligned->prior_share);
+    }
+    if (state_.odometry.mount_check.HasSeveralLidars()) CompareLidars(*aligned);
+  }
+}
+
+void Engine::CompareLidars(const Alignment& of_view) {
+  const View& view = measurements_.view();
+  const size_t count = sweeps_.lidars.size();
+  for (size_t part = 0; part < count; ++part) {
+    const Pose& start = of_view.pose.mean;
+    const Alignment alone =
+        count == 1 ? of_view : aligner_.AlignPart(map_.walls(), view, part, {start, kPlace});
+    if (alone.agreement < kLeastAgreementToCompare) continue;
+    state_.odometry.mount_check.CompareLidars(sweeps_.lidars[part], alone.pose.mean);
   }
 }
 
@@ -250,7 +270,8 @@ bool Engine::SearchIsDue(const Sensed& sensed) {
   SearchPace& pace = state_.pace;
   pace.wait = std::max(0.0, pace.wait - Extent(sensed.motion.moved.mean) - kSearchWaitPerScan);
   const auto perfect_evidence = [&] {
-    return PerfectEvidence(view.samples(), AlignedTolerance(map_.walls()));
+    return PerfectEvidence(view.samples(), AlignedTolerance(map_.walls())) +
+           Reflectors::Evidence(measurements_.reflectors().size());
   };
   const bool needed = NeedsProposals(state_.posterior, perfect_evidence, PlacePrior());
   if (!needed) pace.interval = 0;
@@ -325,6 +346,7 @@ void Engine::SetOptions(const v1::Options& options) {
 void Engine::SetCalibration(Calibration calibration) {
   state_.odometry.calibration = std::move(calibration);
   state_.odometry.lidars = {};
+  state_.odometry.mount_check = {};
 }
 
 std::vector<ClassifiedBeam> Engine::ClassifyLastScans() const {

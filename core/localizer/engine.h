@@ -54,6 +54,7 @@ class Engine {
   void PrepareHypotheses(const Sensed& sensed);
   bool PassGate(const Sensed& sensed);
   void LearnFrom(const Correction& correction, const Sensed& sensed);
+  void CompareLidars(const Alignment& of_view);
   bool SearchIsDue(const Sensed& sensed);
   void Report();
 

@@ -95,8 +95,11 @@ std::optional<RecentSurfaces> ReadSurfaces(std::span<const float> numbers, uint3
 
 bool IsSound(const LocalizerState& state) {
   const auto is_plausible = [](const Hypothesis& each) { return IsPlausible(each.map_from_base); };
+  const auto is_near = [](const MountCheck::Lidar& lidar) { return Extent(lidar.offset) < 100; };
   return std::ranges::all_of(state.posterior.hypotheses, is_plausible) &&
          IsPlausible(state.odometry.calibration) && std::abs(state.wall_depth.depth_m) < 1 &&
+         std::abs(state.reflector_depth.depth_m) < 1 && state.reflector_depth.weight > 0 &&
+         std::ranges::all_of(state.odometry.mount_check.lidars, is_near) &&
          state.posterior.crowded_out >= 0;
 }
 

@@ -10,6 +10,8 @@
 #include "core/localizer/health.h"
 #include "core/odometry/odometer.h"
 #include "core/odometry/scan_odometry.h"
+#include "core/registration/reflectors.h"
+#include "core/registration/wall_depth.h"
 
 namespace fleetloc {
 
@@ -17,13 +19,6 @@ namespace fleetloc {
 struct SearchPace {
   double wait = 0;
   double interval = 0;
-};
-
-// How far behind their surfaces a drawn map seems to have its walls, by the way it was rasterized
-// and the lidar's bias. Left uncorrected, a wall ahead would pull the pose by that much.
-struct WallDepth {
-  double depth_m = 0;
-  uint32_t view_count = 0;
 };
 
 // All that a localizer carries from one update to the next.
@@ -35,7 +30,7 @@ struct LocalizerState {
   Odometer odometer;
   ScanOdometry odometry;
   // Whether the robot has ever sent a usable scan; and of the last one, its lidar and whether it
-  // had a time increment.
+  // knew its beams' times.
   bool has_lidar = false;
   uint32_t last_lidar = 0;
   bool timed_scans = false;
@@ -53,6 +48,7 @@ struct LocalizerState {
   std::optional<GaussianPose> given;
   SearchPace pace;
   WallDepth wall_depth;
+  ReflectorDepth reflector_depth;
 
   Health health;
   Estimate estimate;

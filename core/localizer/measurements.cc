@@ -108,6 +108,19 @@ void Measurements::Assign(const Observation& observation, const Sweeps& sweeps,
   markers_.Assign(observation);
 }
 
+void Measurements::AssignReflectors(const Sweeps& sweeps, Lidars& lidars,
+                                    const ReflectorDepth& depth) {
+  glints_.clear();
+  if (options_.refinement().enabled() && !map_.landmarks().positions().empty()) {
+    for (size_t i = 0, first = 0; i < sweeps.scans.size();
+         first += PaddedSize(sweeps.parts[i++].beam_count)) {
+      FindGlints(sweeps.scans[i], beams_, first, sweeps.parts[i].base_from_taken,
+                 lidars.all[sweeps.lidars[i]].brightness, glints_);
+    }
+  }
+  reflectors_.Assign(glints_, depth);
+}
+
 bool Measurements::ExpectsNoReturns(const Pose& map_from_base) const {
   std::vector<Beam> beams;
   beams_.SelectEvenly(16, /*returns_only=*/false, beams);

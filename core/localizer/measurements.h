@@ -8,6 +8,7 @@
 #include "core/filter/particle_filter.h"
 #include "core/localizer/map_tables.h"
 #include "core/odometry/lidars.h"
+#include "core/registration/reflectors.h"
 #include "core/sensor/beams.h"
 #include "core/sensor/observation.h"
 #include "core/sensor/view.h"
@@ -52,7 +53,7 @@ class Measurements final : public Likelihood {
  public:
   // `map` and `options` must outlive this.
   Measurements(const MapTables& map, const v1::Options& options)
-      : map_(map), options_(options), markers_(map, options) {}
+      : map_(map), options_(options), markers_(map, options), reflectors_(map.landmarks()) {}
 
   // Call it whenever the options have changed.
   void Configure(const Executor& executor);
@@ -60,6 +61,10 @@ class Measurements final : public Likelihood {
   // The scans are those of `sweeps`. `settings` gets its number of samples here.
   void Assign(const Observation& observation, const Sweeps& sweeps, const Twist& velocity,
               View::Settings settings);
+
+  // Finds the glints in the scans that were just assigned, if the map has landmarks, and teaches
+  // each lidar its brightness.
+  void AssignReflectors(const Sweeps& sweeps, Lidars& lidars, const ReflectorDepth& depth);
 
   // Chooses the beams that will weigh `particles`. Without any, no beam is skipped.
   void SelectBeams(PoseSpan particles = {});
@@ -70,6 +75,7 @@ class Measurements final : public Likelihood {
 
   const View& view() const { return view_; }
   const Markers& markers() const { return markers_; }
+  const Reflectors& reflectors() const { return reflectors_; }
 
   // Whether the lidars sent beams, and the map has little in their range at this pose.
   bool ExpectsNoReturns(const Pose& map_from_base) const;
@@ -89,6 +95,8 @@ class Measurements final : public Likelihood {
   View view_;
   std::vector<Beam> weighing_beams_;
   Markers markers_;
+  std::vector<Glint> glints_;
+  Reflectors reflectors_;
 };
 
 }  // namespace fleetloc

@@ -49,7 +49,8 @@ GaussianPose Reported(const Hypothesis& hypothesis, const LocalizerState& state,
       kMapSigmaCells * map.walls().layout().resolution_m,
       kPullOfMissesM * std::clamp(1 - state.health.usual_fit.hit, 0.0F, kMostPullingShare));
   Covariance covariance = own + Covariance::FromSigmas(map_sigma_m, map_sigma_m / kTypicalRangeM) +
-                          Covariance::FromSigmas(kBananaShare * LargestSigma(own), 0);
+                          Covariance::FromSigmas(kBananaShare * LargestSigma(own), 0) +
+                          state.odometry.mount_check.Doubt();
   if (UndoesDelay(state, options)) {
     const Learned delay_s = LastDelay(state);
     const Pose lag = Integrate(state.odometry.lidars.VelocityOver(delay_s.value), delay_s.sigma);
@@ -60,6 +61,17 @@ GaussianPose Reported(const Hypothesis& hypothesis, const LocalizerState& state,
                                       mean.yaw_rad);
   }
   return {mean * ReportedBase(state, options), covariance};
+}
+
+std::vector<Finding> FindingsOf(const LocalizerState& state) {
+  std::vector<Finding> findings = state.health.findings.List();
+  const MountCheck& mounts = state.odometry.mount_check;
+  for (const MountCheck::Lidar& lidar : mounts.lidars) {
+    if (!lidar.is_off) continue;
+    findings.push_back({Finding::Kind::kMountOffset, lidar.stated, mounts.MeasuredMount(lidar)});
+  }
+  if (mounts.lidars_disagree) findings.push_back({Finding::Kind::kLidarsDisagree});
+  return findings;
 }
 
 // A belief that no scan has checked yet is shown with the most particles, as it will be weighed.
@@ -92,7 +104,7 @@ Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const 
                     .map_from_base = state.estimate.map_from_base,
                     .covariance = state.estimate.covariance,
                     .jump_count = state.estimate.jump_count,
-                    .findings = health.findings.List()};
+                    .findings = FindingsOf(state)};
   diagnostics.hypothesis_count = posterior.hypotheses.size();
   diagnostics.particle_count = 0;
   for (const Hypothesis& hypothesis : posterior.hypotheses) {

@@ -54,6 +54,16 @@ void Visit(auto& io, Is<Leg::Axis> auto& v) {
 void Visit(auto& io, Is<Leg> auto& v) { io(v.forward, v.turn); }
 void Visit(auto& io, Is<Lidars::Lidar> auto& v) {
   io(v.beam_count, v.checksum, v.unchanged_extent, v.idle_updates, v.remembered, v.leg, v.leg_s);
+  io(v.brightness.median, v.brightness.high, v.brightness.top, v.brightness.scan_count);
+}
+void Visit(auto& io, Is<MountCheck::Lidar> auto& v) {
+  io(v.stated, v.present, v.offset, v.usual_offset, v.is_off);
+}
+void Visit(auto& io, Is<MountCheck::Fix> auto& v) { io(v.lidar, v.map_from_base, v.extent); }
+void Visit(auto& io, Is<MountCheck> auto& v) {
+  io(v.lidars, v.lidars_disagree, v.comparisons, v.last_fix, v.common_x_m, v.common_y_m,
+     v.common_yaw_rad);
+  io(v.stretch.by_wheels, v.stretch.by_lidars, v.stretch.forward_variance, v.stretch.left_variance);
 }
 void Visit(auto& io, Is<Lidars::Stretch> auto& v) { io(v.duration_s, v.moved); }
 void Visit(auto& io, Is<WheelCheck> auto& v) {
@@ -62,8 +72,8 @@ void Visit(auto& io, Is<WheelCheck> auto& v) {
 }
 // Without its surfaces.
 void Visit(auto& io, Is<ScanOdometry> auto& v) {
-  io(v.calibration, v.lidars.all, v.lidars.history, v.wheel_check, v.continuity.unwatched_s,
-     v.continuity.usual_agreement, v.continuity.last_count);
+  io(v.calibration, v.lidars.all, v.lidars.history, v.wheel_check, v.mount_check,
+     v.continuity.unwatched_s, v.continuity.usual_agreement, v.continuity.last_count);
   io(v.local_from_base, v.unremembered, v.remembered_count, v.unchecked, v.forward_bias_m,
      v.turn_bias_rad, v.adrift_s, v.still_updates);
 }
@@ -80,7 +90,8 @@ void Visit(auto& io, Is<LocalizerState> auto& v) {
      v.last_lidar, v.timed_scans);
   io(v.posterior.hypotheses, v.posterior.log_carried, v.posterior.crowded_out,
      v.posterior.found_before, v.checked, v.ungated, v.sure, v.region, v.given, v.pace.wait,
-     v.pace.interval, v.wall_depth.depth_m, v.wall_depth.view_count, v.health);
+     v.pace.interval, v.wall_depth.depth_m, v.wall_depth.view_count, v.reflector_depth.depth_m,
+     v.reflector_depth.weight, v.health);
   io(v.estimate.stamp_s, v.estimate.map_from_base, v.estimate.covariance, v.estimate.diagnostics);
 }
 

@@ -26,29 +26,6 @@ constexpr double kMostDelayS = 0.8;
 constexpr double kLeastNoise = 0.01;
 constexpr double kMostNoise = 10;
 
-struct Term {
-  Learned& unknown;
-  double factor;
-};
-
-// Takes in that the terms sum to `measured`. Returns the square of what is left to the noise.
-double Regress(std::initializer_list<Term> terms, double measured, double variance) {
-  double residual = measured;
-  double total = variance;
-  for (const auto& [unknown, factor] : terms) {
-    residual -= unknown.value * factor;
-    total += std::pow(unknown.sigma * factor, 2);
-  }
-  // A slip is no lesson.
-  residual = std::clamp(residual, -3 * std::sqrt(total), 3 * std::sqrt(total));
-  for (const auto& [unknown, factor] : terms) {
-    const double gain = unknown.sigma * unknown.sigma * factor / total;
-    unknown.value += gain * residual;
-    unknown.sigma *= std::sqrt(1 - gain * factor);
-  }
-  return residual * residual * variance / total;
-}
-
 double DelayFactor(const Leg::Axis& axis) {
   const bool confirmed = std::abs(axis.speed_change) > kLeastSpeedChange &&
                          axis.seen_speed_change / axis.speed_change > 0.5;
@@ -95,7 +72,7 @@ void Learn(const Leg& leg, size_t lidar, Calibration& calibration) {
   // The options' noise counts as a few legs.
   const double rate = 1 / std::min(3 + 0.6 * calibration.leg_count, kNoiseLegs);
   calibration.leg_count = std::min<uint32_t>(calibration.leg_count + 1, 1000);
-  const auto learn = [&](const Leg::Axis& axis, std::initializer_list<Term> terms,
+  const auto learn = [&](const Leg::Axis& axis, std::initializer_list<RegressionTerm> terms,
                          double lidar_sigma, double& noise) {
     if (!axis.seen) return;
     const double squared =

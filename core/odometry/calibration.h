@@ -5,14 +5,9 @@
 #include <vector>
 
 #include "core/geometry/pose.h"
+#include "core/odometry/learned.h"
 
 namespace fleetloc {
-
-// A number that is being learned, and its standard deviation.
-struct Learned {
-  double value = 0;
-  double sigma = 0;
-};
 
 // What a robot has learned about its own sensors; calibration.proto explains the fields. Each
 // starts as what is common in wheeled robots.
@@ -32,6 +27,9 @@ struct Calibration {
   uint32_t leg_count = 0;
   std::vector<Lidar> lidars;
 };
+
+// Lidars are told apart by their mounts.
+inline bool IsSameMount(const Pose& a, const Pose& b) { return Within(a, b, 0.02, 0.02); }
 
 // Whether every number is within what learning can reach.
 bool IsPlausible(const Calibration& calibration);

@@ -31,10 +31,10 @@ uint32_t Checksum(const Scan& scan) {
 }
 
 size_t IndexOf(const Mount& mount, std::vector<Lidars::Lidar>& all, Calibration& calibration) {
-  const Pose planar{mount.x_m, mount.y_m, mount.yaw_rad};
+  const Pose planar = mount.planar();
   std::vector<Calibration::Lidar>& known = calibration.lidars;
   for (size_t i = 0; i < known.size(); ++i) {
-    if (Within(known[i].mount, planar, 0.02, 0.02)) return i;
+    if (IsSameMount(known[i].mount, planar)) return i;
   }
   if (known.size() < Calibration::kMaxLidars) {
     known.push_back({planar});

@@ -8,6 +8,7 @@
 
 #include "core/odometry/calibration.h"
 #include "core/odometry/odometer.h"
+#include "core/sensor/glints.h"
 #include "core/sensor/observation.h"
 #include "core/sensor/view.h"
 
@@ -33,6 +34,7 @@ struct Lidars {
     uint32_t idle_updates = 0;
     // Whether the recent surfaces have a view of it.
     bool remembered = false;
+    Brightness brightness;
     // The leg that it is measuring.
     std::optional<Leg> leg;
     double leg_s = 0;

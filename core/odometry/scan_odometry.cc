@@ -255,7 +255,10 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
     wheel_check.Compare(expected.by_wheels, step.moved, wheels.elapsed_s,
                         1 - step.unseen_forward());
   // It must not outlast the mending of the mount.
-  if (wheel_check.MountContradicts()) Unlearn(calibration);
+  if (wheel_check.MountContradicts()) {
+    Unlearn(calibration);
+    mount_check = {};
+  }
   if (wheel_check.in_doubt() && !seen) {
     adrift_s += wheels.elapsed_s;
   } else if (adrift_s > 0) {
@@ -268,7 +271,13 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
   if (!wheels.IsKnown() || wheel_check.overruled || has_view != matched ||
       !Within(step.moved, expected.by_wheels, 0.15, 0.15)) {
     for (Lidars::Lidar& lidar : lidars.all) lidar.leg.reset();
+    mount_check.stretch = {};
+  } else if (matched && step.unseen_left() < 0.5) {
+    mount_check.CompareWithWheels(expected.by_wheels, expected.noise, step.moved);
+  } else {
+    mount_check.stretch = {};
   }
+  mount_check.Move(expected.by_wheels);
   ExtendLegs(wheels, step, has_view, options, *this);
   for (size_t part = 0; matched && part < sweeps.parts.size(); ++part)
     TurnLeg(part, sweeps, view, VelocityOf(step.moved, std::max(wheels.elapsed_s, 0.001)), *this);

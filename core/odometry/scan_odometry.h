@@ -6,6 +6,7 @@
 #include "core/odometry/calibration.h"
 #include "core/odometry/continuity.h"
 #include "core/odometry/lidars.h"
+#include "core/odometry/mount_check.h"
 #include "core/odometry/odometer.h"
 #include "core/odometry/wheel_check.h"
 #include "core/registration/recent_surfaces.h"
@@ -42,6 +43,7 @@ struct ScanOdometry {
   Calibration calibration;
   Lidars lidars;
   WheelCheck wheel_check;
+  MountCheck mount_check;
   Continuity continuity;
 
   RecentSurfaces surfaces;

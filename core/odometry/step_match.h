@@ -11,6 +11,7 @@ namespace fleetloc {
 // One update's motion, as a view settled it.
 struct Step {
   double unseen_forward() const { return std::clamp(unseen[0], 0.0, 1.0); }
+  double unseen_left() const { return std::clamp(unseen[4], 0.0, 1.0); }
   double unseen_turn() const { return std::clamp(unseen[8], 0.0, 1.0); }
 
   Pose moved;

@@ -58,6 +58,18 @@ Alignment MapAligner::Align(const DistanceField& walls, const Patches& patches,
                  prior, start);
 }
 
+Alignment MapAligner::AlignPart(const DistanceField& walls, const View& view, size_t part,
+                                const GaussianPose& prior) {
+  // A part's own arrays are not padded, so the others' patches get no weight instead.
+  Patches patches = view.patches();
+  const Patches own = view.standing(part);
+  const ptrdiff_t first = own.x_m - patches.x_m;
+  part_weights_.assign(PaddedSize(patches.size), 0);
+  std::copy_n(patches.weights + first, own.size, part_weights_.begin() + first);
+  patches.weights = part_weights_.data();
+  return Align(walls, patches, prior, prior.mean);
+}
+
 // A robust loss is not enough: the side of a person who stands by a wall is near enough to pull.
 Patches MapAligner::WithoutUnmappedThings(const DistanceField& walls, Patches patches,
                                           const Pose& map_from_base, double sigma_m,

@@ -17,12 +17,17 @@ class MapAligner {
   Alignment Align(const DistanceField& walls, const Patches& patches, const GaussianPose& prior,
                   const Pose& start);
 
+  // The same by one scan of a view, from the prior's mean.
+  Alignment AlignPart(const DistanceField& walls, const View& view, size_t part,
+                      const GaussianPose& prior);
+
  private:
   Patches WithoutUnmappedThings(const DistanceField& walls, Patches patches,
                                 const Pose& map_from_base, double sigma_m, double sigma_rad);
 
   std::vector<float> strays_;
   std::vector<float> weights_;
+  std::vector<float> part_weights_;
 };
 
 }  // namespace fleetloc

@@ -29,13 +29,14 @@ std::vector<Sample> WithoutPeople(std::span<const Sample> samples) {
 std::vector<Place> FindPlaces(const DistanceField& walls, const SearchGrid& grid,
                               const PlaceQuery& query) {
   const View& view = query.view;
-  const std::vector<Pose> poses = FindPoses(grid, WithoutPeople(view.samples()),
-                                            {.region = query.region,
-                                             .max_miss = kMaxMiss,
-                                             .margin = kMissMargin,
-                                             .budget = query.budget,
-                                             .max_poses = kMaxChecked,
-                                             .executor = query.executor});
+  std::vector<Pose> poses = FindPoses(grid, WithoutPeople(view.samples()),
+                                      {.region = query.region,
+                                       .max_miss = kMaxMiss,
+                                       .margin = kMissMargin,
+                                       .budget = query.budget,
+                                       .max_poses = kMaxChecked,
+                                       .executor = query.executor});
+  poses.insert(poses.begin(), query.hints.begin(), query.hints.end());
   const Covariance rough = Covariance::FromSigmas(1.5 * grid.layout().resolution_m, 0.05);
   MapAligner aligner;
   std::vector<Place> checked;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/geometry/region.h"
@@ -24,6 +25,8 @@ struct PlaceQuery {
   size_t budget = 0;
   // See SearchLimits.
   const Executor& executor = SerialExecutor();
+  // Checked as well, however their end points fit.
+  std::span<const Pose> hints;
 };
 
 // The places where the view's end points fit nearly as well as at the best one, each aligned and

@@ -102,6 +102,26 @@ bool LandmarkModel::Knows(const Sighting& sighting) const {
   return CandidatesFor(sighting) != nullptr;
 }
 
+std::span<const Point> LandmarkModel::positions() const {
+  const Candidates* all = CandidatesFor({});
+  return all == nullptr ? std::span<const Point>() : all->positions;
+}
+
+void LandmarkModel::VisitAround(const Point& centre, double min_m, double max_m,
+                                absl::FunctionRef<bool(const Point&)> visit) const {
+  const Candidates* all = CandidatesFor({});
+  if (all == nullptr) return;
+  bool goes_on = true;
+  const auto may_hold = [&](const Point& min, const Point& max) {
+    const double distance_m = Distance(centre, Midpoint(min, max));
+    const double radius_m = Distance(min, max) / 2;
+    return goes_on && distance_m + radius_m >= min_m && distance_m - radius_m <= max_m;
+  };
+  all->tree.Query(centre, may_hold, [&](uint32_t i) {
+    if (may_hold(all->positions[i], all->positions[i])) goes_on = visit(all->positions[i]);
+  });
+}
+
 void LandmarkModel::AddLogLikelihoods(std::span<const Sighting> sightings,
                                       const v1::LandmarkOptions& options, PoseSpan map_from_base,
                                       float* log_likelihoods) const {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/geometry/pose_span.h"
 #include "core/map/box_tree.h"
 #include "core/map/layers.h"
@@ -35,6 +36,13 @@ class LandmarkModel {
   // Whether `sighting` lies within three standard deviations of a landmark.
   bool Explains(const Sighting& sighting, const v1::LandmarkOptions& options,
                 const Pose& map_from_base) const;
+
+  // Of any id.
+  std::span<const Point> positions() const;
+  // Calls `visit` for the landmarks at a distance from `min_m` to `max_m`, roughly the nearest
+  // first, until it returns false.
+  void VisitAround(const Point& centre, double min_m, double max_m,
+                   absl::FunctionRef<bool(const Point&)> visit) const;
 
  private:
   // The landmarks that a sighting can be of.

@@ -13,6 +13,8 @@
 namespace fleetloc {
 
 struct Mount {
+  Pose planar() const { return {x_m, y_m, yaw_rad}; }
+
   double x_m = 0;
   double y_m = 0;
   double roll_rad = 0;
@@ -29,6 +31,8 @@ struct Scan {
   float range_max_m = 0;
   // Borrowed for the length of the call that takes the observation.
   std::span<const float> ranges_m;
+  std::span<const float> intensities;
+  bool deskewed = false;
 };
 
 struct Sighting {

@@ -26,7 +26,9 @@ Scan ScanOf(const v1::Scan& scan) {
           .time_increment_s = scan.time_increment_s(),
           .range_min_m = scan.range_min_m(),
           .range_max_m = std::isinf(scan.range_max_m()) ? 0 : scan.range_max_m(),
-          .ranges_m = {scan.ranges_m().data(), static_cast<size_t>(scan.ranges_m_size())}};
+          .ranges_m = {scan.ranges_m().data(), static_cast<size_t>(scan.ranges_m_size())},
+          .intensities = {scan.intensities().data(), static_cast<size_t>(scan.intensities_size())},
+          .deskewed = scan.deskewed()};
 }
 
 template <typename Value>
@@ -125,6 +127,7 @@ void Fill(const Estimate& estimate, v1::Estimate& message) {
     v1::Finding& added = *message.add_findings();
     added.set_kind(static_cast<v1::Finding::Kind>(static_cast<int>(finding.kind) + 1));
     if (finding.lidar_mount) *added.mutable_lidar_mount() = ToProto(*finding.lidar_mount);
+    if (finding.measured_mount) *added.mutable_measured_mount() = ToProto(*finding.measured_mount);
   }
 }
 

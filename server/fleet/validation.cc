@@ -136,6 +136,10 @@ void Check(const Fields& fields, const v1::Scan& scan) {
   if (scan.ranges_m_size() > 1 && scan.angle_increment_rad() == 0) {
     fields.Complain("angle_increment_rad", "is 0, so all beams would point the same way");
   }
+  if (!scan.intensities().empty() && scan.intensities_size() != scan.ranges_m_size()) {
+    fields.Complain("intensities", absl::StrCat("has ", scan.intensities_size(), " entries for ",
+                                                scan.ranges_m_size(), " ranges"));
+  }
   fields.Within("time_increment_s", scan.time_increment_s(), 1);
   fields.Between("range_min_m", scan.range_min_m(), 0, kMaxRangeM);
   if (scan.range_max_m() != 0) {

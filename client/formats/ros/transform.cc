@@ -66,6 +66,15 @@ Transform ToTransform(const Pose& pose) {
   return {{pose.x_m, pose.y_m, 0}, {0, 0, std::sin(pose.yaw_rad / 2), std::cos(pose.yaw_rad / 2)}};
 }
 
+Transform ToTransform(const v1::Mount& mount) {
+  using Eigen::AngleAxisd;
+  using Eigen::Vector3d;
+  return MakeTransform({mount.x_m(), mount.y_m(), mount.z_m()},
+                       AngleAxisd(mount.yaw_rad(), Vector3d::UnitZ()) *
+                           AngleAxisd(mount.pitch_rad(), Vector3d::UnitY()) *
+                           AngleAxisd(mount.roll_rad(), Vector3d::UnitX()));
+}
+
 v1::Mount ToMount(const Transform& base_from_sensor) {
   const Eigen::Matrix3d rotation = RotationOf(base_from_sensor).toRotationMatrix();
   v1::Mount mount;

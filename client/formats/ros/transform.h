@@ -29,6 +29,7 @@ double AngleBetween(const Transform& a, const Transform& b);
 // Drops height, roll and pitch.
 Pose ToPose(const Transform& transform);
 Transform ToTransform(const Pose& pose);
+Transform ToTransform(const v1::Mount& mount);
 v1::Mount ToMount(const Transform& base_from_sensor);
 
 }  // namespace fleetloc::formats

@@ -1,0 +1,55 @@
+#include "client/calibrate/hops.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fleetloc::calibrate {
+namespace {
+
+// In metres plus radians. Over less, a fix's error outweighs the wheels'; over more, a change of
+// speed is lost in the wheels' noise.
+const double kHopExtent = getenv("EXT") ? atof(getenv("EXT")) : 0.7;
+constexpr double kLongestHopS = 4;
+// A robot that stands still would only count one error of the map over and over.
+constexpr double kLeastHopExtent = 0.1;
+constexpr double kLongestCrossingS = 0.5;
+
+void AddHopsFrom(size_t first, const Stint& stint, size_t lidar_count, std::vector<Hop>& hops) {
+  const Fix& from = stint.fixes[first];
+  // The first of each lidar after it.
+  std::vector<const Fix*> next(lidar_count);
+  const Fix* to = nullptr;
+  double extent = 0;
+  for (size_t i = first + 1; i < stint.fixes.size() && extent < kHopExtent; ++i) {
+    const Fix& fix = stint.fixes[i];
+    if (fix.stamp_s > from.stamp_s + kLongestHopS) break;
+    if (next[fix.lidar] == nullptr) next[fix.lidar] = &fix;
+    if (fix.lidar != from.lidar) continue;
+    to = &fix;
+    extent = Extent(Between(from.map_from_lidar.mean, fix.map_from_lidar.mean));
+  }
+  if (extent < kLeastHopExtent) return;
+
+  const double share = (next[from.lidar]->stamp_s - from.stamp_s) / (to->stamp_s - from.stamp_s) /
+                       static_cast<double>(lidar_count);
+  hops.push_back({&stint.wheels, &from, to, share});
+  for (const Fix* other : next) {
+    if (other != nullptr && other->lidar != from.lidar &&
+        std::abs(other->stamp_s - from.stamp_s) < kLongestCrossingS) {
+      hops.push_back({&stint.wheels, &from, other, share});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Hop> HopsOf(const Drive& drive) {
+  std::vector<Hop> hops;
+  for (const Stint& stint : drive.stints) {
+    for (size_t i = 0; i < stint.fixes.size(); ++i)
+      AddHopsFrom(i, stint, drive.mounts.size(), hops);
+  }
+  return hops;
+}
+
+}  // namespace fleetloc::calibrate

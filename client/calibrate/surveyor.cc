@@ -1,0 +1,118 @@
+#include "client/calibrate/surveyor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/base/status_macros.h"
+#include "core/geometry/covariance_matrix.h"
+#include "core/localizer/map_tables.h"
+
+namespace fleetloc::calibrate {
+namespace {
+
+// Closer fixes only repeat each other's errors.
+constexpr double kShortestFixPeriodS = 0.08;
+// Stamps jitter by less, and the wheels cannot be interpolated over more.
+constexpr double kLongestClockStepS = 1.5;
+// The localizer's pose is a compromise between the lidars and the wheels.
+constexpr Covariance kAroundEstimate = Covariance::FromSigmas(0.08, 0.04);
+// Stands for no knowledge, in a direction that the scan does not fix.
+constexpr Covariance kUnfixed = Covariance::FromSigmas(1, 0.5);
+// With less of a scan on the walls, it may have been aligned by the wrong things.
+constexpr double kLeastAgreement = 0.4;
+
+bool IsPlaced(const Estimate& estimate) {
+  // The scans then follow the map, and only the wheels object.
+  const bool mounted_wrongly =
+      std::ranges::contains(estimate.findings, Finding::Kind::kMountContradictsOdometry,
+                            &Finding::kind) &&
+      estimate.map_fit > 0.8;
+  return estimate.state == State::kTracking || mounted_wrongly;
+}
+
+}  // namespace
+
+absl::StatusOr<Surveyor> Surveyor::Create(std::shared_ptr<const PreparedMap> map,
+                                          v1::Options options, const Prior& prior) {
+  if (!map->tables().has_walls()) {
+    return absl::FailedPreconditionError("the map has no grid or floor plan to calibrate by");
+  }
+  options.mutable_refinement()->set_undo_delay(v1::RefinementOptions::UNDO_DELAY_NEVER);
+  FLEETLOC_ASSIGN_OR_RETURN(Localizer localizer, Localizer::Create(map, options, 0, prior));
+  return Surveyor(std::move(map), std::move(options), std::move(localizer));
+}
+
+Surveyor::Surveyor(std::shared_ptr<const PreparedMap> map, v1::Options options, Localizer localizer)
+    : map_(std::move(map)),
+      options_(std::move(options)),
+      localizer_(std::move(localizer)),
+      drive_{.stints = {{}}, .map_cell_m = map_->tables().walls().layout().resolution_m} {}
+
+size_t Surveyor::AddLidar(const Pose& stated_mount) {
+  drive_.mounts.push_back(stated_mount);
+  lidars_.emplace_back();
+  return lidars_.size() - 1;
+}
+
+absl::Status Surveyor::Add(const Observation& observation, std::span<const size_t> lidars) {
+  FLEETLOC_RETURN_IF_ERROR(localizer_.Update(observation));
+  const double clock_step_s = observation.stamp_s - odometer_.stamp_s.value_or(observation.stamp_s);
+  const Movement wheels = odometer_.Advance(observation, options_.motion().max_speed_m_s());
+  const uint32_t jump_count = localizer_.estimate().jump_count;
+  if (std::exchange(jump_count_, jump_count) != jump_count ||
+      wheels.source == Movement::Source::kJumped || std::abs(clock_step_s) > kLongestClockStepS) {
+    if (drive_.stints.back().fixes.empty()) drive_.stints.pop_back();
+    drive_.stints.emplace_back();
+    for (Lidar& lidar : lidars_) lidar.scan_stamp_s = lidar.fix_stamp_s = std::nullopt;
+  }
+  Stint& stint = drive_.stints.back();
+  odom_from_base_ = odom_from_base_ * wheels.moved;
+  if (wheels.IsKnown()) stint.wheels.Add(observation.stamp_s, odom_from_base_);
+
+  scan_count_ += observation.scans.size();
+  if (!IsPlaced(localizer_.estimate())) return absl::OkStatus();
+  placed_count_ += observation.scans.size();
+  for (size_t i = 0; i < observation.scans.size(); ++i) {
+    Lidar& lidar = lidars_[lidars[i]];
+    if (observation.stamp_s <= lidar.scan_stamp_s) continue;
+    lidar.scan_stamp_s = observation.stamp_s;
+    if (observation.stamp_s - kShortestFixPeriodS < lidar.fix_stamp_s) continue;
+    std::optional<Fix> fix = FixOf(observation.scans[i], lidars[i], wheels.velocity);
+    if (!fix) continue;
+    lidar.fix_stamp_s = observation.stamp_s;
+    fix->stamp_s += observation.stamp_s;
+    stint.fixes.push_back(*fix);
+  }
+  return absl::OkStatus();
+}
+
+// Its stamp is relative to the update's.
+std::optional<Fix> Surveyor::FixOf(const Scan& scan, size_t lidar, const Twist& velocity) {
+  const DistanceField& walls = map_->tables().walls();
+  WallDepth& wall_depth = lidars_[lidar].wall_depth;
+  beams_.Assign({&scan, 1}, velocity,
+                {options_.scan().min_range_m(), options_.scan().max_range_m()});
+  const View::Part part{scan.ranges_m.size()};
+  view_.Assign(beams_, {&part, 1}, {.wall_depth_m = wall_depth.depth_m});
+  if (!view_.usable()) return std::nullopt;
+
+  // The second time, the start has no pull left.
+  Alignment aligned{.pose = {localizer_.estimate().map_from_base.value_or(Pose{})}};
+  for (int pass = 0; pass < 2; ++pass) {
+    const Pose start = aligned.pose.mean;
+    aligned = aligner_.Align(walls, view_.patches(), {start, kAroundEstimate}, start);
+  }
+  if (aligned.agreement < kLeastAgreement) return std::nullopt;
+  if (walls.drawn() || getenv("DEPTH")) wall_depth.Learn(aligned.overshoot_m);
+  const Eigen::Matrix3d unfixed = Eigen::Matrix3d::Map(aligned.prior_share.data());
+  aligned.pose.covariance =
+      aligned.pose.covariance + ToCovariance(unfixed * ToMatrix(kUnfixed) * unfixed.transpose());
+
+  // An error in the velocity shifts the two halves of a sweep in opposite ways.
+  const double half_sweep_s = scan.time_increment_s * scan.ranges_m.size() / 2;
+  const Pose base_from_lidar = Integrate(velocity, half_sweep_s) * scan.mount.planar();
+  return Fix{lidar, half_sweep_s, aligned.pose * GaussianPose{base_from_lidar}};
+}
+
+}  // namespace fleetloc::calibrate

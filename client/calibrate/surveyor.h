@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/calibrate/drive.h"
+#include "core/localizer/localizer.h"
+#include "core/odometry/odometer.h"
+#include "core/registration/map_alignment.h"
+#include "core/registration/wall_depth.h"
+#include "fleetloc/v1/options.pb.h"
+
+namespace fleetloc::calibrate {
+
+// Boils a log down to a Drive. A localizer finds and follows the robot, and while it is sure of
+// the place, each scan is aligned with the map on its own.
+class Surveyor {
+ public:
+  // `options` must have passed ValidateOptions. Fails for a map without walls.
+  static absl::StatusOr<Surveyor> Create(std::shared_ptr<const PreparedMap> map,
+                                         v1::Options options, const Prior& prior);
+
+  // Returns the index of a new lidar.
+  size_t AddLidar(const Pose& stated_mount);
+  // `lidars` has the index of each scan's. Fails as Localizer::Update does.
+  absl::Status Add(const Observation& observation, std::span<const size_t> lidars);
+
+  const Drive& drive() const { return drive_; }
+  size_t scan_count() const { return scan_count_; }
+  // Those taken while the place was sure.
+  size_t placed_count() const { return placed_count_; }
+
+ private:
+  struct Lidar {
+    // Of its latest scan and its latest fix in this stint.
+    std::optional<double> scan_stamp_s;
+    std::optional<double> fix_stamp_s;
+    WallDepth wall_depth;
+  };
+
+  Surveyor(std::shared_ptr<const PreparedMap> map, v1::Options options, Localizer localizer);
+
+  std::optional<Fix> FixOf(const Scan& scan, size_t lidar, const Twist& velocity);
+
+  std::shared_ptr<const PreparedMap> map_;
+  v1::Options options_;
+  Localizer localizer_;
+  Odometer odometer_;
+  Pose odom_from_base_;
+  uint32_t jump_count_ = 0;
+  std::vector<Lidar> lidars_;
+
+  BeamSet beams_;
+  View view_;
+  MapAligner aligner_;
+
+  Drive drive_;
+  size_t scan_count_ = 0;
+  size_t placed_count_ = 0;
+};
+
+}  // namespace fleetloc::calibrate
