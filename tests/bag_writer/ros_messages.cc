@@ -57,9 +57,10 @@ void PutScan(const RosScan& scan, FieldWriter& writer) {
         scan_time_s, scan.range_min_m, scan.range_max_m}) {
     writer.Put(field);
   }
-  writer.Put<uint32_t>(scan.ranges_m.size());
-  for (const float range_m : scan.ranges_m) writer.Put(range_m);
-  writer.Put<uint32_t>(0);  // intensities
+  for (const std::vector<float>* values : {&scan.ranges_m, &scan.intensities}) {
+    writer.Put<uint32_t>(values->size());
+    for (const float value : *values) writer.Put(value);
+  }
 }
 
 void PutPose(const RosPose& pose, bool odometry, FieldWriter& writer) {

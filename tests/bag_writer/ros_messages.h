@@ -17,6 +17,7 @@ struct RosScan {
   float range_min_m = 0.1F;
   float range_max_m = 10;
   std::vector<float> ranges_m = {1, 2, 3, 4, 5};
+  std::vector<float> intensities;
 };
 
 // A TFMessage with one transform, or an Odometry message on a topic with "odom" in its name.

@@ -125,6 +125,36 @@ TEST(BagRobotTest, PassesOddScansOnAsTheyAre) {
   EXPECT_THAT(log.notes, HasSubstr("absurd angles"));
 }
 
+TEST(BagRobotTest, PassesOnOnlyIntensitiesThatSaySomething) {
+  const auto passed = [](const std::vector<float>& intensities) {
+    const auto edit = [&](double, RosScan& scan) { scan.intensities = intensities; };
+    return ReadBag(Edited<RosScan>(CircleDrive(1), "/scan", edit))
+        .updates.at(0)
+        .scans(0)
+        .intensities();
+  };
+  EXPECT_THAT(passed({7, 7, 900, NAN, 7}), ElementsAre(7, 7, 900, 0, 7));
+  EXPECT_THAT(passed({47, 47, 47, 47, 47}), IsEmpty());
+  EXPECT_THAT(passed({1, 2, 3}), IsEmpty());
+}
+
+TEST(BagRobotTest, TellsWhereTheLidarHangs) {
+  test::RosMessages messages = Without(CircleDrive(1), "/tf_static");
+  messages.push_back({"/tf_static", kDriveStartS,
+                      RosPose{0, "base_link", "mast", {1, 0, 0}, {0, 0, kHalfTurn / 2}}});
+  messages.push_back({"/tf_static", kDriveStartS, RosPose{0, "mast", "laser", {0.5, 0, 0.3}}});
+  const TempFolder folder;
+  const auto log = Must(OpenLog(folder.Write("log", test::McapFile(messages))));
+  v1::RecordedRequest request;
+  ASSERT_TRUE(Must(log->Next(request)));
+  const Joint joint = log->joint().value_or(Joint());
+  EXPECT_EQ(joint.frame, "laser");
+  EXPECT_EQ(joint.parent, "mast");
+  EXPECT_THAT(joint.base_from_parent.translation_m, ElementsAre(1, 0, 0));
+  EXPECT_THAT(joint.base_from_lidar.translation_m,
+              testing::Pointwise(testing::DoubleNear(1e-9), {1.0, 0.5, 0.3}));
+}
+
 TEST(BagRobotTest, GivesTheVelocityDuringASweep) {
   const Reading log = ReadBag(Edited<RosScan>(
       CircleDrive(2), "/scan", [](double, RosScan& scan) { scan.time_increment_s = 0.024F; }));

@@ -63,6 +63,8 @@ class BagLog final : public LogReader {
     }
   }
 
+  std::optional<Joint> joint() const override { return assembler_.joint(); }
+
   double progress() const override { return bag_->progress(); }
 
   std::vector<std::string> TakeNotes() override {

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <functional>
 
 #include "absl/strings/strip.h"
 #include "client/formats/io/plausible.h"
@@ -57,6 +58,13 @@ Transform ReadTransform(WireReader& reader) {
   return transform;
 }
 
+void SetIntensities(std::span<float> intensities, v1::Scan& scan) {
+  std::ranges::replace_if(intensities, [](float value) { return !std::isfinite(value); }, 0);
+  if (std::ranges::adjacent_find(intensities, std::not_equal_to()) != intensities.end()) {
+    scan.mutable_intensities()->Assign(intensities.begin(), intensities.end());
+  }
+}
+
 std::optional<LaserScan> DecodeLaserScan(WireReader reader) {
   LaserScan message{.header = ReadHeader(reader)};
   const auto angle_min_rad = reader.Read<float>();
@@ -81,6 +89,11 @@ std::optional<LaserScan> DecodeLaserScan(WireReader reader) {
       WithinOrZero(range_max_m, std::nextafter(scan.range_min_m(), INFINITY), kMaxRangeMetres));
   scan.mutable_ranges_m()->Resize(static_cast<int>(count), 0);
   for (float& range_m : *scan.mutable_ranges_m()) range_m = reader.Read<float>();
+  if (reader.Count(sizeof(float)) == count) {
+    std::vector<float> intensities(count);
+    for (float& intensity : intensities) intensity = reader.Read<float>();
+    SetIntensities(intensities, scan);
+  }
   return message;
 }
 

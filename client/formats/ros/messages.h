@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,9 @@ double ReadTime(WireReader& reader);
 Header ReadHeader(WireReader& reader);
 // geometry_msgs/Pose and geometry_msgs/Transform alike.
 Transform ReadTransform(WireReader& reader);
+
+// Takes one for each range. If all are the same they say nothing, and are not worth sending.
+void SetIntensities(std::span<float> intensities, v1::Scan& scan);
 
 std::string FrameName(absl::string_view frame_id);
 

@@ -29,6 +29,19 @@ std::optional<Twist> PossibleVelocity(const Pose& step, double duration_s) {
   return std::nullopt;
 }
 
+Joint JointOf(const std::string& base, FrameTree::Path mount, const Moment& moment) {
+  Joint joint = {.frame = mount.empty() ? base : mount.back().end(),
+                 .parent = base,
+                 .base_from_lidar = Follow(mount, moment)};
+  // Otherwise the lidar is the base or above it, and has no parent within the robot.
+  if (!mount.empty() && mount.back().to_child) {
+    joint.parent = mount.back().link->parent;
+    mount.pop_back();
+    joint.base_from_parent = Follow(mount, moment);
+  }
+  return joint;
+}
+
 }  // namespace
 
 std::string AtStamp(double stamp_s) { return absl::StrFormat("stamp %.3f", stamp_s); }
@@ -135,6 +148,7 @@ std::optional<absl::Status> ScanAssembler::Next(double now_s, v1::UpdateRequest&
   const double sweep_s = SweepSeconds(scan.message);
   const Moment moment = {scan.message.header.stamp_s, scan.arrival_s - std::abs(sweep_s)};
   update.Clear();
+  joint_.reset();
   update.set_stamp_s(moment.stamp_s);
   absl::Status status = FillScan(scan.message, moment, update);
   if (frames_) status.Update(FillOdometry(moment, sweep_s, update));
@@ -161,6 +175,7 @@ absl::Status ScanAssembler::FillScan(LaserScan& message, const Moment& moment,
   }
   v1::Scan& scan = *update.add_scans() = *std::move(message.scan);
   *scan.mutable_mount() = ToMount(base_from_lidar);
+  joint_ = JointOf(frames_->base, mount, moment);
   return absl::OkStatus();
 }
 

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "client/formats/io/notes.h"
 #include "client/formats/ros/frame_tree.h"
+#include "client/formats/ros/joint.h"
 #include "client/formats/ros/messages.h"
 #include "client/formats/ros/names.h"
 #include "client/formats/ros/robot_frames.h"
@@ -57,6 +58,9 @@ class ScanAssembler {
   std::optional<OdometrySample> NewestOdometry() const;
   std::optional<Pose> OdometryAt(const Moment& moment) const;
 
+  // Of the lidar whose scan Next gave last; absent if that update had no scan.
+  const std::optional<Joint>& joint() const { return joint_; }
+
   const FrameTree& tree() const { return tree_; }
   Notes& notes() { return notes_; }
 
@@ -89,6 +93,7 @@ class ScanAssembler {
 
   std::deque<WaitingScan> waiting_;
   std::optional<Header> last_scan_;
+  std::optional<Joint> joint_;
 };
 
 // Where something happened, for a note.
