@@ -19,6 +19,7 @@ void AddHopsFrom(size_t first, const Stint& stint, size_t lidar_count, std::vect
   // The first of each lidar after it.
   std::vector<const Fix*> next(lidar_count);
   const Fix* to = nullptr;
+  size_t steps = 0;
   double extent = 0;
   for (size_t i = first + 1; i < stint.fixes.size() && extent < kHopExtent; ++i) {
     const Fix& fix = stint.fixes[i];
@@ -26,12 +27,12 @@ void AddHopsFrom(size_t first, const Stint& stint, size_t lidar_count, std::vect
     if (next[fix.lidar] == nullptr) next[fix.lidar] = &fix;
     if (fix.lidar != from.lidar) continue;
     to = &fix;
+    ++steps;
     extent = Extent(Between(from.map_from_lidar.mean, fix.map_from_lidar.mean));
   }
   if (extent < kLeastHopExtent) return;
 
-  const double share = (next[from.lidar]->stamp_s - from.stamp_s) / (to->stamp_s - from.stamp_s) /
-                       static_cast<double>(lidar_count);
+  const double share = 1.0 / static_cast<double>(steps * lidar_count);
   hops.push_back({&stint.wheels, &from, to, share});
   for (const Fix* other : next) {
     if (other != nullptr && other->lidar != from.lidar &&

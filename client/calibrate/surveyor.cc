@@ -11,14 +11,15 @@
 namespace fleetloc::calibrate {
 namespace {
 
-// Closer fixes only repeat each other's errors.
-constexpr double kShortestFixPeriodS = 0.08;
+// In metres plus radians. Closer fixes only repeat each other's errors.
+constexpr double kLeastFixExtent = 0.03;
 // Stamps jitter by less, and the wheels cannot be interpolated over more.
 constexpr double kLongestClockStepS = 1.5;
 // The localizer's pose is a compromise between the lidars and the wheels.
 constexpr Covariance kAroundEstimate = Covariance::FromSigmas(0.08, 0.04);
-// Stands for no knowledge, in a direction that the scan does not fix.
-constexpr Covariance kUnfixed = Covariance::FromSigmas(1, 0.5);
+// Stands for no knowledge, in a direction that the scan does not fix. The fit measures the noise in
+// the others.
+constexpr Covariance kUnfixed = Covariance::FromSigmas(0.2, 0.1);
 // With less of a scan on the walls, it may have been aligned by the wrong things.
 constexpr double kLeastAgreement = 0.4;
 
@@ -64,7 +65,7 @@ absl::Status Surveyor::Add(const Observation& observation, std::span<const size_
       wheels.source == Movement::Source::kJumped || std::abs(clock_step_s) > kLongestClockStepS) {
     if (drive_.stints.back().fixes.empty()) drive_.stints.pop_back();
     drive_.stints.emplace_back();
-    for (Lidar& lidar : lidars_) lidar.scan_stamp_s = lidar.fix_stamp_s = std::nullopt;
+    for (Lidar& lidar : lidars_) lidar.stamp_s.reset();
   }
   Stint& stint = drive_.stints.back();
   odom_from_base_ = odom_from_base_ * wheels.moved;
@@ -75,12 +76,12 @@ absl::Status Surveyor::Add(const Observation& observation, std::span<const size_
   placed_count_ += observation.scans.size();
   for (size_t i = 0; i < observation.scans.size(); ++i) {
     Lidar& lidar = lidars_[lidars[i]];
-    if (observation.stamp_s <= lidar.scan_stamp_s) continue;
-    lidar.scan_stamp_s = observation.stamp_s;
-    if (observation.stamp_s - kShortestFixPeriodS < lidar.fix_stamp_s) continue;
+    if (observation.stamp_s <= lidar.stamp_s) continue;
+    lidar.stamp_s = observation.stamp_s;
+    if (Extent(Between(lidar.odom_from_last_fix, odom_from_base_)) < kLeastFixExtent) continue;
     std::optional<Fix> fix = FixOf(observation.scans[i], lidars[i], wheels.velocity);
     if (!fix) continue;
-    lidar.fix_stamp_s = observation.stamp_s;
+    lidar.odom_from_last_fix = odom_from_base_;
     fix->stamp_s += observation.stamp_s;
     stint.fixes.push_back(*fix);
   }
@@ -104,10 +105,9 @@ std::optional<Fix> Surveyor::FixOf(const Scan& scan, size_t lidar, const Twist& 
     aligned = aligner_.Align(walls, view_.patches(), {start, kAroundEstimate}, start);
   }
   if (aligned.agreement < kLeastAgreement) return std::nullopt;
-  if (walls.drawn() || getenv("DEPTH")) wall_depth.Learn(aligned.overshoot_m);
+  if (walls.drawn()) wall_depth.Learn(aligned.overshoot_m);
   const Eigen::Matrix3d unfixed = Eigen::Matrix3d::Map(aligned.prior_share.data());
-  aligned.pose.covariance =
-      aligned.pose.covariance + ToCovariance(unfixed * ToMatrix(kUnfixed) * unfixed.transpose());
+  aligned.pose.covariance = ToCovariance(unfixed * ToMatrix(kUnfixed) * unfixed.transpose());
 
   // An error in the velocity shifts the two halves of a sweep in opposite ways.
   const double half_sweep_s = scan.time_increment_s * scan.ranges_m.size() / 2;

@@ -36,9 +36,9 @@ class Surveyor {
 
  private:
   struct Lidar {
-    // Of its latest scan and its latest fix in this stint.
-    std::optional<double> scan_stamp_s;
-    std::optional<double> fix_stamp_s;
+    // Of its latest scan in this stint.
+    std::optional<double> stamp_s;
+    Pose odom_from_last_fix;
     WallDepth wall_depth;
   };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <type_traits>
 
 #include "core/localizer/localizer_state.h"
@@ -23,6 +24,9 @@ inline constexpr double kLargestNumber = 1e15;
 template <typename T, typename Plain>
 concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
 
+void Visit(auto& io, std::ranges::range auto& array) {
+  for (auto& each : array) io(each);
+}
 void Visit(auto& io, Is<Point> auto& v) { io(v.x_m, v.y_m); }
 void Visit(auto& io, Is<Pose> auto& v) { io(v.x_m, v.y_m, v.yaw_rad); }
 void Visit(auto& io, Is<Twist> auto& v) { io(v.forward_m_s, v.left_m_s, v.turn_rad_s); }
@@ -46,7 +50,7 @@ void Visit(auto& io, Is<Learned> auto& v) { io(v.value, v.sigma); }
 void Visit(auto& io, Is<Calibration::Lidar> auto& v) { io(v.mount, v.delay_s); }
 void Visit(auto& io, Is<Calibration> auto& v) {
   io(v.wheel_scale, v.turn_scale, v.veer_rad_per_m, v.distance_noise, v.turn_noise, v.leg_count,
-     v.lidars);
+     v.lidars, v.correlations);
 }
 void Visit(auto& io, Is<Leg::Axis> auto& v) {
   io(v.by_wheels, v.by_lidar, v.speed_change, v.seen_speed_change, v.variance, v.seen);
@@ -62,7 +66,7 @@ void Visit(auto& io, Is<MountCheck::Lidar> auto& v) {
 void Visit(auto& io, Is<MountCheck::Fix> auto& v) { io(v.lidar, v.map_from_base, v.extent); }
 void Visit(auto& io, Is<MountCheck> auto& v) {
   io(v.lidars, v.lidars_disagree, v.comparisons, v.last_fix, v.common_x_m, v.common_y_m,
-     v.common_yaw_rad);
+     v.common_yaw_rad, v.correlations);
   io(v.stretch.by_wheels, v.stretch.by_lidars, v.stretch.forward_variance, v.stretch.left_variance);
 }
 void Visit(auto& io, Is<Lidars::Stretch> auto& v) { io(v.duration_s, v.moved); }
@@ -78,8 +82,7 @@ void Visit(auto& io, Is<ScanOdometry> auto& v) {
      v.turn_bias_rad, v.adrift_s, v.still_updates);
 }
 void Visit(auto& io, Is<Health> auto& v) {
-  for (auto& left_s : v.findings.left_s) io(left_s);
-  io(v.findings.frozen_mount, v.blind_m, v.blind_s, v.blind_scans, v.usual_fit,
+  io(v.findings.left_s, v.findings.frozen_mount, v.blind_m, v.blind_s, v.blind_scans, v.usual_fit,
      v.explained_sightings);
 }
 void Visit(auto& io, Is<Diagnostics> auto& v) {

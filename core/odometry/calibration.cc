@@ -26,6 +26,8 @@ constexpr double kMostDelayS = 0.8;
 constexpr double kLeastNoise = 0.01;
 constexpr double kMostNoise = 10;
 
+enum Unknown : uint8_t { kWheelScale, kTurnScale, kVeer, kFirstDelay };
+
 double DelayFactor(const Leg::Axis& axis) {
   const bool confirmed = std::abs(axis.speed_change) > kLeastSpeedChange &&
                          axis.seen_speed_change / axis.speed_change > 0.5;
@@ -55,6 +57,7 @@ bool IsPlausible(const Calibration& calibration) {
          IsWithin(calibration.turn_scale, 1, kMostScaleError) &&
          IsWithin(calibration.veer_rad_per_m, 0, kMostVeerRadPerM) &&
          is_noise(calibration.distance_noise) && is_noise(calibration.turn_noise) &&
+         std::ranges::all_of(calibration.correlations, [](double each) { return std::abs(each) <= 1; }) &&
          calibration.lidars.size() <= Calibration::kMaxLidars &&
          std::ranges::all_of(calibration.lidars, is_lidar);
 }
@@ -72,29 +75,31 @@ void Learn(const Leg& leg, size_t lidar, Calibration& calibration) {
   // The options' noise counts as a few legs.
   const double rate = 1 / std::min(3 + 0.6 * calibration.leg_count, kNoiseLegs);
   calibration.leg_count = std::min<uint32_t>(calibration.leg_count + 1, 1000);
-  const auto learn = [&](const Leg::Axis& axis, std::initializer_list<RegressionTerm> terms,
+  std::array<Learned*, kFirstDelay + Calibration::kMaxLidars> unknowns = {
+      &calibration.wheel_scale, &calibration.turn_scale, &calibration.veer_rad_per_m};
+  size_t count = kFirstDelay;
+  for (Calibration::Lidar& each : calibration.lidars) unknowns[count++] = &each.delay_s;
+  const Regression regression(std::span(unknowns).first(count), calibration.correlations);
+  const auto learn = [&](const Leg::Axis& axis, std::initializer_list<Regression::Term> terms,
                          double lidar_sigma, double& noise) {
     if (!axis.seen) return;
     const double squared =
-        Regress(terms, axis.by_wheels, noise * axis.variance + lidar_sigma * lidar_sigma);
+        regression.Add(terms, axis.by_wheels, noise * axis.variance + lidar_sigma * lidar_sigma);
     if (axis.variance < 2 * lidar_sigma * lidar_sigma) return;
     noise = std::clamp(std::lerp(noise, squared / axis.variance, rate), kLeastNoise, kMostNoise);
   };
 
-  Learned& delay_s = calibration.lidars[lidar].delay_s;
-  learn(leg.forward,
-        {{calibration.wheel_scale, leg.forward.by_lidar}, {delay_s, DelayFactor(leg.forward)}},
+  const size_t delay = kFirstDelay + lidar;
+  learn(leg.forward, {{kWheelScale, leg.forward.by_lidar}, {delay, DelayFactor(leg.forward)}},
         kLegSigmaM, calibration.distance_noise);
   learn(leg.turn,
-        {{calibration.turn_scale, leg.turn.by_lidar},
-         {calibration.veer_rad_per_m, leg.forward.by_lidar},
-         {delay_s, DelayFactor(leg.turn)}},
+        {{kTurnScale, leg.turn.by_lidar}, {kVeer, leg.forward.by_lidar}, {delay, DelayFactor(leg.turn)}},
         kLegSigmaRad, calibration.turn_noise);
 
   Wander(calibration.wheel_scale, 1, kMostScaleError);
   Wander(calibration.turn_scale, 1, kMostScaleError);
   Wander(calibration.veer_rad_per_m, 0, kMostVeerRadPerM);
-  Wander(delay_s, 0, kMostDelayS);
+  for (Calibration::Lidar& each : calibration.lidars) Wander(each.delay_s, 0, kMostDelayS);
 }
 
 void Unlearn(Calibration& calibration) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -26,6 +27,9 @@ struct Calibration {
   double turn_noise = 1;
   uint32_t leg_count = 0;
   std::vector<Lidar> lidars;
+  // Between the wheels' three numbers and then the lidars' delays. While a robot first gathers
+  // speed, a wrong scale and a delay look alike, and only this lets it take back the wrong guess.
+  std::array<double, CorrelationCount(3 + kMaxLidars)> correlations = {};
 };
 
 // Lidars are told apart by their mounts.

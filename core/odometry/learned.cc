@@ -1,23 +1,44 @@
 #include "core/odometry/learned.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace fleetloc {
 
-double Regress(std::initializer_list<RegressionTerm> terms, double measured, double variance) {
-  double residual = measured;
-  double total = variance;
-  for (const auto& [unknown, factor] : terms) {
-    residual -= unknown.value * factor;
-    total += std::pow(unknown.sigma * factor, 2);
+double Regression::Covariance(size_t a, size_t b) const {
+  const double correlation =
+      a == b ? 1 : correlations_[CorrelationCount(std::max(a, b)) + std::min(a, b)];
+  return correlation * unknowns_[a]->sigma * unknowns_[b]->sigma;
+}
+
+double Regression::Add(std::initializer_list<Term> terms, double measured, double variance) const {
+  // Each unknown's covariance with the sum.
+  std::array<double, kMaxUnknowns> shared{};
+  for (size_t i = 0; i < unknowns_.size(); ++i) {
+    for (const auto& [unknown, factor] : terms) shared[i] += Covariance(i, unknown) * factor;
   }
+  double residual = measured;
+  double of_sum = 0;
+  for (const auto& [unknown, factor] : terms) {
+    residual -= unknowns_[unknown]->value * factor;
+    of_sum += shared[unknown] * factor;
+  }
+  const double total = variance + std::max(of_sum, 0.0);
   // A slip is no lesson.
   residual = std::clamp(residual, -3 * std::sqrt(total), 3 * std::sqrt(total));
-  for (const auto& [unknown, factor] : terms) {
-    const double gain = unknown.sigma * unknown.sigma * factor / total;
-    unknown.value += gain * residual;
-    unknown.sigma *= std::sqrt(1 - gain * factor);
+
+  std::array<double, kMaxUnknowns> sigmas{};
+  for (size_t i = 0; i < unknowns_.size(); ++i) {
+    sigmas[i] = std::sqrt(std::max(Covariance(i, i) - shared[i] * shared[i] / total, 0.0));
+    for (size_t j = 0; j < i; ++j) {
+      const double covariance = Covariance(i, j) - shared[i] * shared[j] / total;
+      correlations_[CorrelationCount(i) + j] =
+          std::clamp(covariance / (sigmas[i] * sigmas[j] + 1e-30), -1.0, 1.0);
+    }
+  }
+  for (size_t i = 0; i < unknowns_.size(); ++i) {
+    *unknowns_[i] = {unknowns_[i]->value + shared[i] / total * residual, sigmas[i]};
   }
   return residual * residual * variance / total;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <initializer_list>
+#include <span>
 
 namespace fleetloc {
 
@@ -10,13 +12,30 @@ struct Learned {
   double sigma = 0;
 };
 
-struct RegressionTerm {
-  Learned& unknown;
-  double factor;
-};
+// The correlation coefficients of so many numbers, as the lower triangle of their matrix.
+constexpr size_t CorrelationCount(size_t numbers) { return numbers * (numbers - 1) / 2; }
 
-// One step of a Kalman filter without correlations: takes in that the terms sum to `measured`.
-// Returns the square of what is left to the noise.
-double Regress(std::initializer_list<RegressionTerm> terms, double measured, double variance);
+// A Kalman filter on numbers that are kept elsewhere.
+class Regression {
+ public:
+  static constexpr size_t kMaxUnknowns = 16;
+
+  struct Term {
+    size_t unknown;
+    double factor;
+  };
+
+  Regression(std::span<Learned* const> unknowns, std::span<double> correlations)
+      : unknowns_(unknowns), correlations_(correlations) {}
+
+  // Takes in that the terms sum to `measured`. Returns the square of what is left to the noise.
+  double Add(std::initializer_list<Term> terms, double measured, double variance) const;
+
+ private:
+  double Covariance(size_t a, size_t b) const;
+
+  std::span<Learned* const> unknowns_;
+  std::span<double> correlations_;
+};
 
 }  // namespace fleetloc

@@ -44,6 +44,7 @@ size_t IndexOf(const Mount& mount, std::vector<Lidars::Lidar>& all, Calibration&
   const size_t idlest =
       std::ranges::max_element(all, {}, &Lidars::Lidar::idle_updates) - all.begin();
   known[idlest] = {planar};
+  calibration.correlations = {};
   all[idlest] = {};
   return idlest;
 }

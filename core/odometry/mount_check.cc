@@ -120,18 +120,15 @@ void MountCheck::CompareWithWheels(const Pose& by_wheels, const Covariance& nois
 
   const auto [moved, shown, forward_variance, left_variance] = std::exchange(stretch, {});
   constexpr double kVariance = kStretchSigmaM * kStretchSigmaM;
-  Regress({{common_yaw_rad, -moved.x_m}, {common_x_m, moved.yaw_rad}}, shown.y_m - moved.y_m,
-          kVariance + left_variance);
-  Regress({{common_yaw_rad, moved.y_m}, {common_y_m, -moved.yaw_rad}}, shown.x_m - moved.x_m,
-          kVariance + forward_variance);
+  enum Unknown : uint8_t { kX, kY, kYaw };
+  const std::array unknowns = {&common_x_m, &common_y_m, &common_yaw_rad};
+  const Regression regression(unknowns, correlations);
+  regression.Add({{kYaw, -moved.x_m}, {kX, moved.yaw_rad}}, shown.y_m - moved.y_m, kVariance + left_variance);
+  regression.Add({{kYaw, moved.y_m}, {kY, -moved.yaw_rad}}, shown.x_m - moved.x_m, kVariance + forward_variance);
   common_x_m.sigma = std::hypot(common_x_m.sigma, kMountWanderM);
   common_y_m.sigma = std::hypot(common_y_m.sigma, kMountWanderM);
   common_yaw_rad.sigma = std::hypot(common_yaw_rad.sigma, kMountWanderRad);
   JudgeMounts(*this);
-  if (getenv("MDBG"))
-    fprintf(stderr, "C %.4f(%.4f) %.4f(%.4f) %.3f(%.3f)\n", common_x_m.value, common_x_m.sigma,
-            common_y_m.value, common_y_m.sigma, 57.3 * common_yaw_rad.value,
-            57.3 * common_yaw_rad.sigma);
 }
 
 Pose MountCheck::MeasuredMount(const Lidar& lidar) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -67,6 +68,7 @@ struct MountCheck {
   Learned common_x_m{0, 0.05};
   Learned common_y_m{0, 0.05};
   Learned common_yaw_rad{0, 0.03};
+  std::array<double, CorrelationCount(3)> correlations = {};
   Stretch stretch;
 };
 
