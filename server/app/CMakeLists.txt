@@ -1,7 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(yaml-cpp CONFIG REQUIRED)
 fleetloc_library(server_app DEPS fleetloc::server
-                            PRIVATE_DEPS CLI11::CLI11 fleetloc::server_auth gRPC::grpc++ yaml-cpp)
+                            PRIVATE_DEPS CLI11::CLI11 fleetloc::basic_formats fleetloc::server_auth
+                                         gRPC::grpc++)
 target_compile_definitions(fleetloc_server_app PRIVATE FLEETLOC_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 is slow to optimize.
 target_compile_options(fleetloc_server_app PRIVATE -O1)

@@ -91,8 +91,7 @@ void AddSettings(CLI::App& app, Arguments& arguments) {
   add_number("--max-watchers", fleet.max_watchers, 1, 1e4, "Most streams at once");
   add_number("--max-queued-calls", fleet.max_queued_calls, 1, 1e7, "Most calls that wait or run");
   app.set_config("--config", "", "YAML file of settings, such as `max-sessions: 500`");
-  app.config_formatter(std::make_shared<SettingsFile>());
-  app.allow_config_extras(false);
+  app.config_formatter(std::make_shared<SettingsFile>(app));
 }
 
 CLI::App* AddCredentialsCommand(CLI::App& credentials, Arguments& arguments, const char* name,
@@ -188,9 +187,7 @@ int RunCommandLine(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ConfigError& error) {
-    std::cerr << absl::StrReplaceAll(error.what(), {{"INI was not able to parse",
-                                                     "--config has the unknown setting"}})
-              << '\n';
+    std::cerr << "fleetloc-server: " << error.what() << '\n';
     return 2;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

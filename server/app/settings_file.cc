@@ -2,38 +2,45 @@
 
 #include <set>
 #include <string>
+#include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "yaml-cpp/yaml.h"
+#include "core/base/status_macros.h"
+#include "formats/yaml.h"
 
 namespace fleetloc::server {
 namespace {
 
-[[noreturn]] void Refuse(const YAML::Mark& mark, const std::string& problem) {
-  throw CLI::ConfigError(absl::StrCat("--config, line ", mark.line + 1, ": ", problem));
+using formats::Yaml;
+
+absl::StatusOr<std::vector<CLI::ConfigItem>> ReadSettings(const CLI::App& app,
+                                                          std::istream& input) {
+  // CLI11 has opened the file, which may be a pipe that cannot be opened again.
+  std::string text(Yaml::kMaxFileBytes + 1, '\0');
+  text.resize(input.read(text.data(), std::ssize(text)).gcount());
+  FLEETLOC_ASSIGN_OR_RETURN(const Yaml top,
+                            Yaml::Parse(std::move(text), app.get_config_ptr()->as<std::string>()));
+  std::vector<CLI::ConfigItem> settings;
+  std::set<std::string> names;
+  for (const Yaml& entry : top.Entries()) {
+    const std::string name = absl::StrReplaceAll(entry.key(), {{"_", "-"}});
+    const CLI::Option* flag = app.get_option_no_throw("--" + name);
+    if (flag == nullptr || !flag->get_configurable()) {
+      return entry.Error("is not a setting; `fleetloc-server --help` lists them");
+    }
+    if (!names.insert(name).second) return entry.Error("is set twice");
+    FLEETLOC_ASSIGN_OR_RETURN(const std::string value, entry.Text());
+    settings.push_back({.name = name, .inputs = {value}});
+  }
+  return settings;
 }
 
 }  // namespace
 
 std::vector<CLI::ConfigItem> SettingsFile::from_config(std::istream& input) const {
-  std::vector<CLI::ConfigItem> settings;
-  std::set<std::string> names;
-  try {
-    for (const YAML::Node& document : YAML::LoadAll(input)) {
-      if (document.IsNull()) continue;
-      if (!document.IsMap()) Refuse(document.Mark(), "it must read like `max-sessions: 500`");
-      for (const auto& entry : document) {
-        const std::string name = absl::StrReplaceAll(entry.first.Scalar(), {{"_", "-"}});
-        if (!entry.second.IsScalar()) Refuse(entry.first.Mark(), name + " needs one value");
-        if (!names.insert(name).second) Refuse(entry.first.Mark(), name + " is set twice");
-        settings.push_back({.name = name, .inputs = {entry.second.Scalar()}});
-      }
-    }
-  } catch (const YAML::Exception& error) {
-    Refuse(error.mark, error.msg);
-  }
-  return settings;
+  absl::StatusOr<std::vector<CLI::ConfigItem>> settings = ReadSettings(*app_, input);
+  if (!settings.ok()) throw CLI::ConfigError(std::string(settings.status().message()));
+  return *std::move(settings);
 }
 
 }  // namespace fleetloc::server

@@ -4,7 +4,7 @@ if(NOT FLEETLOC_FUZZ)
   return()
 endif()
 
-set(fuzzed_libraries file_io ros bags logs map_files config_files options
+set(fuzzed_libraries basic_formats file_io ros bags logs map_files config_files options
                      server_fleet localizer)
 foreach(library IN LISTS fuzzed_libraries)
   target_compile_options(fleetloc_${library} PRIVATE -fsanitize=fuzzer-no-link)

@@ -196,6 +196,11 @@ TEST(SettingsTest, ComeFromFlagFileAndEnvironmentInThatOrder) {
   EXPECT_EQ(map_limit({"--config", file, "--max-maps", "1"}), 1);
   EXPECT_EQ(map_limit({"--config", file}), 2);
   EXPECT_EQ(map_limit({}), 3);
+  // With the line ends of an old Mac, and the no-break space of a web page.
+  EXPECT_EQ(map_limit({"--config", folder.Write("pasted.yaml",
+                                                "# few\rmax-maps:\xC2\xA0"
+                                                "4\r")}),
+            4);
 }
 
 TEST(SettingsTest, WrongOnesAreNamed) {
@@ -207,7 +212,12 @@ TEST(SettingsTest, WrongOnesAreNamed) {
     EXPECT_NE(outcome.exit_code, 0);
     return outcome.err;
   };
-  EXPECT_THAT(complaint({"--config", folder.Write("a", "max-mpas: 2\n")}), HasSubstr("max-mpas"));
+  EXPECT_THAT(complaint({"--config", folder.Write("a", "max-mpas: 2\n")}),
+              HasSubstr("/a: line 1: max-mpas is not a setting"));
+  EXPECT_THAT(complaint({"--config", folder.Write("c", "{threads: 1},\n")}),
+              HasSubstr("/c: line 1: not valid YAML"));
+  EXPECT_THAT(complaint({"--config", folder.Write("d", "threads:\n")}),
+              HasSubstr("threads is missing"));
   EXPECT_THAT(complaint({"--config", folder.Write("b", "threads: 1\nthreads: 2\n")}),
               HasSubstr("line 2: threads is set twice"));
   EXPECT_THAT(complaint({"--threads", "-1"}), HasSubstr("--threads"));

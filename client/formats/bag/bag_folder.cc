@@ -10,7 +10,7 @@
 #include "absl/strings/strip.h"
 #include "client/formats/bag/bag.h"
 #include "client/formats/io/text.h"
-#include "client/formats/io/yaml.h"
+#include "formats/yaml.h"
 #include "core/base/status_macros.h"
 
 namespace fleetloc::formats {

@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
-#include "client/formats/io/yaml.h"
 #include "core/base/status_macros.h"
 #include "core/options/options.h"
+#include "formats/yaml.h"
 
 namespace fleetloc::formats {
 

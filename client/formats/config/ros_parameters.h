@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/formats/io/yaml.h"
+#include "formats/yaml.h"
 
 namespace fleetloc::formats {
 

@@ -10,18 +10,11 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "formats/file.h"
 
 struct archive;
 
 namespace fleetloc::formats {
-
-// An InvalidArgument error that begins with the file's name.
-absl::Status FileError(const std::filesystem::path& path, absl::string_view problem);
-
-// Reads a file as it is, or refuses one that is longer than `max_bytes`.
-absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, size_t max_bytes);
-
-absl::Status WriteFile(const std::filesystem::path& path, absl::string_view content);
 
 // A forward-only stream of bytes that undoes gzip, bzip2, xz, zstd and lz4 compression.
 //

@@ -3,20 +3,14 @@
 #include <charconv>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/strings/string_view.h"
+#include "formats/quoted.h"
 
 namespace fleetloc::formats {
 
 // The shortest text that reads back as `value`.
 std::string FormatNumber(double value);
-
-// `text` in quotes for a message: shortened, and with control characters escaped.
-std::string Quoted(absl::string_view text);
-
-// The first few, with commas between.
-std::string QuotedList(const std::vector<std::string>& texts);
 
 // Takes the words of one line from left to right. Spaces and tabs separate them.
 class Words {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "client/formats/io/yaml.h"
 #include "fleetloc/v1/map.pb.h"
+#include "formats/yaml.h"
 
 // The layers that a map file spells out: floor plan, landmarks, zones and bounds.
 namespace fleetloc::formats {

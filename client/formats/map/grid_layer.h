@@ -4,8 +4,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/formats/io/yaml.h"
 #include "client/formats/map/map_file.h"
+#include "formats/yaml.h"
 
 // The occupancy grid of a map file, in the form of Nav2's map server from Jazzy on.
 namespace fleetloc::formats {

@@ -10,10 +10,10 @@
 #include "absl/strings/str_join.h"
 #include "client/formats/io/input.h"
 #include "client/formats/io/text.h"
-#include "client/formats/io/yaml.h"
 #include "client/formats/map/feature_layers.h"
 #include "client/formats/map/grid_layer.h"
 #include "core/base/status_macros.h"
+#include "formats/yaml.h"
 
 namespace fleetloc::formats {
 namespace {

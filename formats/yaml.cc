@@ -1,10 +1,12 @@
-#include "client/formats/io/yaml.h"
+#include "formats/yaml.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -13,34 +15,87 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "client/formats/io/input.h"
-#include "client/formats/io/text.h"
 #include "core/base/status_macros.h"
+#include "formats/file.h"
+#include "formats/quoted.h"
 
 namespace fleetloc::formats {
+namespace {
 
-absl::StatusOr<Yaml> Yaml::Load(const std::filesystem::path& path) {
-  FLEETLOC_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxFileBytes));
-  // yaml-cpp knows neither a bare carriage return nor the no-break space of text from a web page.
-  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}}, &text);
-  Yaml top;
-  top.path_ = std::make_shared<const std::filesystem::path>(path);
+// At a stray comma, yaml-cpp starts empty documents without end, until the memory is full.
+class StandstillCheck final : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(position_, mark.pos) == mark.pos) {
+      throw YAML::ParserException(mark, "unexpected character");
+    }
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int position_ = -1;
+};
+
+absl::StatusOr<std::vector<YAML::Node>> ParseDocuments(const std::string& text,
+                                                       const std::filesystem::path& path) {
   try {
-    top.node_ = std::make_shared<const YAML::Node>(YAML::Load(text));
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    for (StandstillCheck check; parser.HandleNextDocument(check);) continue;
+    return YAML::LoadAll(text);
   } catch (const YAML::Exception& error) {
     const bool tabs = absl::StrContains(text, "\n\t");
     return FileError(path, absl::StrCat("line ", error.mark.line + 1, ": not valid YAML: ",
                                         Quoted(error.msg), tabs ? "; indent with spaces" : ""));
   }
-  if (top.present() && !top.is_mapping()) {
-    return FileError(path, "expected YAML with lines of the form \"key: value\"");
+}
+
+}  // namespace
+
+absl::StatusOr<Yaml> Yaml::Load(const std::filesystem::path& path) {
+  FLEETLOC_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxFileBytes));
+  return Parse(std::move(text), path);
+}
+
+absl::StatusOr<Yaml> Yaml::Parse(std::string text, const std::filesystem::path& path) {
+  if (text.size() > kMaxFileBytes) return TooLargeError(path, kMaxFileBytes);
+  // yaml-cpp knows neither a bare carriage return nor the no-break space of text from a web page.
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}}, &text);
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<YAML::Node> documents, ParseDocuments(text, path));
+  YAML::Node entries;
+  for (const YAML::Node& document : documents) {
+    if (document.IsNull()) continue;
+    if (!document.IsMap()) {
+      return FileError(path, absl::StrCat("line ", document.Mark().line + 1,
+                                          ": expected YAML with lines of the form \"key: value\""));
+    }
+    for (const auto& entry : document) entries.force_insert(entry.first, entry.second);
   }
+  Yaml top;
+  top.path_ = std::make_shared<const std::filesystem::path>(path);
+  top.node_ = std::make_shared<const YAML::Node>(entries);
   return top;
 }
 
 bool Yaml::present() const { return !node_->IsNull(); }
 bool Yaml::is_mapping() const { return node_->IsMap(); }
 bool Yaml::is_scalar() const { return node_->IsScalar(); }
+bool Yaml::is_nan() const {
+  if (!is_scalar()) return false;
+  double value = 0;
+  return absl::SimpleAtod(absl::StrReplaceAll(node_->Scalar(), {{".", ""}}), &value) &&
+         std::isnan(value);
+}
 std::string Yaml::tag() const { return node_->Tag(); }
 
 Yaml Yaml::Child(const YAML::Node& node, std::string key, std::string name) const {

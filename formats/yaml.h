@@ -19,13 +19,18 @@ class Yaml {
  public:
   static constexpr size_t kMaxFileBytes = size_t{8} << 20;
 
-  // The file's top level, which must be a mapping or empty.
+  // The file's top level, which must be a mapping or empty. Several documents count as one that
+  // has the entries of all.
   static absl::StatusOr<Yaml> Load(const std::filesystem::path& path);
+  // The same for what has already been read from `path`.
+  static absl::StatusOr<Yaml> Parse(std::string text, const std::filesystem::path& path);
 
   // A key without a value is absent too.
   bool present() const;
   bool is_mapping() const;
   bool is_scalar() const;
+  // In YAML's spelling or in printf's: ".nan", "nan" or "-nan".
+  bool is_nan() const;
   // The key that it stands under, and the keys from the top level joined by dots.
   const std::string& key() const { return key_; }
   const std::string& name() const { return name_; }
