@@ -135,15 +135,25 @@ TEST(BagContainerTest, ReadsAWriteAheadLogAndChangesNothing) {
   }
 }
 
+// MCAP files with equal shares of the messages.
+std::vector<std::string> McapParts(const RosMessages& messages, size_t count) {
+  std::vector<std::string> parts;
+  parts.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    parts.push_back(McapFile({messages.begin() + messages.size() * i / count,
+                              messages.begin() + messages.size() * (i + 1) / count}));
+  }
+  return parts;
+}
+
 TEST(BagContainerTest, ReadsSplitFilesInOrderWithOrWithoutMetadata) {
   const RosMessages messages = CircleDrive(12);
   const std::vector<std::string> expected = ReadContent(McapFile(messages)).requests;
   const TempFolder folder;
   std::string metadata = "rosbag2_bagfile_information:\n  relative_file_paths:\n";
-  for (size_t i = 0; i < 12; ++i) {
-    const RosMessages part(messages.begin() + messages.size() * i / 12,
-                           messages.begin() + messages.size() * (i + 1) / 12);
-    folder.Write(absl::StrCat("run_", i, ".mcap"), McapFile(part));
+  const std::vector<std::string> parts = McapParts(messages, 12);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    folder.Write(absl::StrCat("run_", i, ".mcap"), parts[i]);
     absl::StrAppend(&metadata, "    - run/run_", i, ".mcap\n");
   }
   const Reading without = ReadAll(folder.path());
@@ -159,6 +169,37 @@ TEST(BagContainerTest, ReadsSplitFilesInOrderWithOrWithoutMetadata) {
   EXPECT_EQ(ReadAll(folder / "run_0.mcap").updates.size(), 5);
   std::filesystem::remove(folder / "run_3.mcap");
   EXPECT_THAT(ReadAll(folder.path()).error, HasSubstr("lacks \"run_3.mcap\""));
+}
+
+TEST(BagContainerTest, OrdersPartsByACounterThatComesFirst) {
+  const RosMessages messages = CircleDrive(12);
+  const TempFolder folder;
+  int counter = 0;
+  for (const std::string& part : McapParts(messages, 12)) {
+    // The seconds at the end count down, and so look like the numbers of parts.
+    folder.Write(
+        absl::StrCat(counter, "_run2_2026_06_01-10_", 10 + counter, "_", 40 - counter, ".mcap"),
+        part);
+    ++counter;
+  }
+  const Reading reading = ReadAll(folder.path());
+  EXPECT_TRUE(reading.requests == ReadContent(McapFile(messages)).requests) << reading.error;
+
+  folder.Write("12_run3_2026_06_01-10_22_28.mcap", "");
+  EXPECT_THAT(ReadAll(folder.path()).error, HasSubstr("not the consecutive parts"));
+}
+
+TEST(BagContainerTest, ReadsThePartThatTheRecorderDiedCompressing) {
+  const RosMessages messages = CircleDrive(12);
+  const std::vector<std::string> parts = McapParts(messages, 3);
+  const TempFolder folder;
+  folder.Write("run_0.mcap.zstd", test::Compress(parts[0], "zstd"));
+  folder.Write("run_1.mcap.zstd", test::Compress(parts[1], "zstd").substr(0, 200));
+  folder.Write("run_1.mcap", parts[1]);
+  folder.Write("run_2.mcap", parts[2]);
+  const Reading reading = ReadAll(folder.path());
+  EXPECT_TRUE(reading.requests == ReadContent(McapFile(messages)).requests) << reading.error;
+  EXPECT_THAT(reading.notes, HasSubstr("skipped \"run_1.mcap.zstd\""));
 }
 
 TEST(BagContainerTest, NeedsNoMoreMemoryAtTenTimesTheLength) {

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <iterator>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -10,8 +12,8 @@
 #include "absl/strings/strip.h"
 #include "client/formats/bag/bag.h"
 #include "client/formats/io/text.h"
-#include "formats/yaml.h"
 #include "core/base/status_macros.h"
+#include "formats/yaml.h"
 
 namespace fleetloc::formats {
 namespace {
@@ -30,13 +32,24 @@ std::vector<std::string> NamesInMetadata(const std::filesystem::path& folder) {
   return names;
 }
 
-// A file that is named as recorders name the parts of a recording: NAME_N.EXTENSION.
+// A file that is named as recorders name the parts of a recording: NAME_N.EXTENSION or, from ROS 2
+// Lyrical on, N_NAME_TIME.EXTENSION.
 struct Part {
   std::string name;
-  // NAME without its digits, since ROS 1 puts each part's own time in it.
+  // What the names of one recording's parts have in common.
   std::string series;
   int number = -1;
 };
+
+// Removes a time such as "_2026_06_01-10_00_07" from the end, if there is one.
+bool ConsumeTime(absl::string_view& stem) {
+  constexpr absl::string_view kShape = "_0000_00_00-00_00_00";
+  std::string shape(stem);
+  std::ranges::replace_if(shape, absl::ascii_isdigit, '0');
+  if (!absl::EndsWith(shape, kShape)) return false;
+  stem.remove_suffix(kShape.size());
+  return true;
+}
 
 std::optional<Part> AsPart(const std::string& name) {
   absl::string_view stem = absl::StripSuffix(absl::StripSuffix(name, ".zstd"), ".active");
@@ -44,13 +57,34 @@ std::optional<Part> AsPart(const std::string& name) {
       !absl::ConsumeSuffix(&stem, ".bag")) {
     return std::nullopt;
   }
-  Part part = {.name = name, .series = std::string(stem)};
-  std::erase_if(part.series, absl::ascii_isdigit);
-  if (!absl::SimpleAtoi(stem.substr(stem.rfind('_') + 1), &part.number)) part.number = -1;
+  Part part = {.name = name};
+  absl::string_view number;
+  if (ConsumeTime(stem)) {
+    number = stem.substr(0, stem.find('_'));
+    part.series = std::string(stem.substr(number.size()));
+  } else {
+    number = stem.substr(stem.rfind('_') + 1);
+    // ROS 1 puts each part's own time in NAME.
+    std::ranges::remove_copy_if(stem, std::back_inserter(part.series), absl::ascii_isdigit);
+  }
+  if (!absl::SimpleAtoi(number, &part.number)) part.number = -1;
   return part;
 }
 
-absl::StatusOr<std::vector<std::string>> NamesOfParts(const std::filesystem::path& folder) {
+// rosbag2 deletes a part only once its compressed copy is whole.
+void DropUnfinishedCopies(std::vector<Part>& parts, Notes& notes) {
+  std::set<std::string> copies;
+  for (const Part& part : parts) copies.insert(part.name + ".zstd");
+  std::erase_if(parts, [&](const Part& part) {
+    if (!copies.contains(part.name)) return false;
+    notes.Add(absl::StrCat("skipped ", Quoted(part.name),
+                           ", which may be unfinished, for the uncompressed file beside it"));
+    return true;
+  });
+}
+
+absl::StatusOr<std::vector<std::string>> NamesOfParts(const std::filesystem::path& folder,
+                                                      Notes& notes) {
   std::vector<Part> parts;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
@@ -61,6 +95,7 @@ absl::StatusOr<std::vector<std::string>> NamesOfParts(const std::filesystem::pat
   }
   if (error) return FileError(folder, error.message());
   if (parts.empty()) return FileError(folder, "is a folder without a .mcap, .db3 or .bag file");
+  DropUnfinishedCopies(parts, notes);
   std::ranges::sort(parts, {}, [](const Part& part) { return std::tie(part.number, part.name); });
 
   std::vector<std::string> names;
@@ -84,7 +119,7 @@ absl::StatusOr<std::vector<std::filesystem::path>> ListBagFiles(const std::files
                                                                 Notes& notes) {
   std::vector<std::string> names = NamesInMetadata(folder);
   if (names.empty()) {
-    FLEETLOC_ASSIGN_OR_RETURN(names, NamesOfParts(folder));
+    FLEETLOC_ASSIGN_OR_RETURN(names, NamesOfParts(folder, notes));
     if (!absl::StrContains(names.front(), ".bag")) {
       notes.Add(
           absl::StrCat("has no usable metadata.yaml, as when a recording is cut off; reading ",
