@@ -54,6 +54,16 @@ TEST(MapFileTest, PutsTheImagesLastRowAtTheOrigin) {
   EXPECT_THAT(file->notes, IsEmpty());
 }
 
+TEST(MapFileTest, TakesAYawThatIsNotANumberForZero) {
+  for (const char* yaw : {"-nan", "nan", ".nan", ".NaN", "-nan(ind)"}) {
+    const MapFile file = Must(ReadYaml(GridYamlWith("1.56", yaw)));
+    EXPECT_EQ(file.map.grid().origin().ShortDebugString(), "x_m: -21.2 y_m: -14.9") << yaw;
+    EXPECT_THAT(file.notes, ElementsAre(HasSubstr("the yaw of origin is not a number")));
+  }
+  EXPECT_THAT(ErrorOf(ReadYaml(GridYamlWith("1.56", "inf"))), HasSubstr("origin[2]"));
+  EXPECT_THAT(ErrorOf(ReadYaml(GridYamlWith("-14.9, 1.56", "nan, nan"))), HasSubstr("origin[1]"));
+}
+
 TEST(MapFileTest, FollowsNegateModeAndThresholds) {
   EXPECT_EQ(Drawn(ReadYaml(GridYamlWith("negate: 0", "negate: 1"))), "##?.?#");
   EXPECT_EQ(Drawn(ReadYaml(GridYamlWith("negate: 0", "negate: true"))), "##?.?#");
@@ -109,7 +119,7 @@ TEST(MapFileTest, NamesTheCauseOfEachRefusal) {
       {GridYamlWith("0.05", ".nan"), "resolution is \".nan\""},
       {GridYamlWith("0.05", "0,05"), "resolution is \"0,05\""},
       {GridYamlWith(", 1.56", ""), "origin is a list of 2; expected a list of 3"},
-      {GridYamlWith("1.56", "nan"), "origin[2] is \"nan\""},
+      {GridYamlWith("-21.2", "nan"), "origin[0] is \"nan\""},
       {GridYamlWith("0.65", "65"), "occupied_thresh is 65"},
       {GridYamlWith("negate: 0\n", ""), "negate is missing"},
       {GridYamlWith("my map", "other"), "other.pgm: No such file"},

@@ -86,13 +86,25 @@ absl::StatusOr<GreyRule> ReadGreyRule(const Yaml& top) {
   return rule;
 }
 
-absl::Status ReadPlacement(const Yaml& top, v1::OccupancyGrid& grid) {
+absl::StatusOr<std::vector<double>> ReadOrigin(const Yaml& origin, MapFile& file) {
+  const std::vector<Yaml> items = origin.Items().value_or(std::vector<Yaml>());
+  if (items.size() != 3 || !items[2].is_nan()) return origin.Numbers(3);
+  // Some savers took the yaw from a quaternion of zeros. AMCL ignores it, so such maps are in use.
+  file.notes.emplace_back(
+      "the yaw of origin is not a number, as some map savers write it; taking 0");
+  FLEETLOC_ASSIGN_OR_RETURN(const double x_m, items[0].Number());
+  FLEETLOC_ASSIGN_OR_RETURN(const double y_m, items[1].Number());
+  return std::vector{x_m, y_m, 0.0};
+}
+
+absl::Status ReadPlacement(const Yaml& top, MapFile& file) {
   FLEETLOC_ASSIGN_OR_RETURN(const double resolution_m, top["resolution"].Number());
   if (resolution_m < 0.001 || resolution_m > 10) {
     return top["resolution"].Error(
         absl::StrCat("is ", resolution_m, "; expected 0.001 to 10 metres a cell"));
   }
-  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<double> origin, top["origin"].Numbers(3));
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<double> origin, ReadOrigin(top["origin"], file));
+  v1::OccupancyGrid& grid = *file.map.mutable_grid();
   grid.set_resolution_m(resolution_m);
   grid.mutable_origin()->set_x_m(origin[0]);
   grid.mutable_origin()->set_y_m(origin[1]);
@@ -187,7 +199,7 @@ void NoteUnknownTurnedFree(const GreyRule& rule, const GreyCounts& counts, MapFi
 
 absl::Status ReadGridLayer(const Yaml& top, const std::filesystem::path& folder, MapFile& file) {
   v1::OccupancyGrid& grid = *file.map.mutable_grid();
-  FLEETLOC_RETURN_IF_ERROR(ReadPlacement(top, grid));
+  FLEETLOC_RETURN_IF_ERROR(ReadPlacement(top, file));
   FLEETLOC_ASSIGN_OR_RETURN(const GreyRule rule, ReadGreyRule(top));
   FLEETLOC_ASSIGN_OR_RETURN(GreyImage image, ReadImage(top["image"], folder));
 
