@@ -41,6 +41,10 @@ TEST(ConfigFileTest, NamesTheCauseOfEachRefusal) {
       {"scan.max_beams: [1]\n", "scan.max_beams is a list"},
       {"scan: {max_beams: 1}\nscan.max_beams: 2\n", "is given twice"},
       {"scan.max_beams=90\n", "key: value"},
+      {"scan.max_beams: 1\n---\nscan.max_beams: 2\n", "line 3: scan.max_beams is given twice"},
+      {"scan.max_beams: 1\n---\n- 2\n", "line 3: expected YAML"},
+      {"\n{scan.max_beams: 1},\n", "line 2: not valid YAML"},
+      {",", "line 1: not valid YAML"},
       {InNav2File("alpha1: 1"), "--amcl-params"}};
   for (const auto& [text, cause] : causes)
     EXPECT_THAT(ErrorOf(ReadConfigText(text)), HasSubstr(cause));
@@ -132,11 +136,88 @@ TEST(AmclParamsTest, FindsTheNodeWhereverItIs) {
        {"/robot1/amcl: {ros__parameters: {max_beams: 9}}",
         "robot1: {amcl: {ros__parameters: {max_beams: 9}}}",
         "/**: {ros__parameters: {max_beams: 9}}",
-        "amcl: {ros__parameters: {max_beams: 9}}\n/**: {ros__parameters: {max_beams: 1}}",
+        "/**: {ros__parameters: {max_beams: 1}}\namcl: {ros__parameters: {max_beams: 9}}",
         "planner: {ros__parameters: {x: 1}}\nlocalizer: {ros__parameters: {max_beams: 9}}",
         "amcl: {laser_max_beams: 9}", "laser_max_beams: 1\nlaser_max_beams: 9"}) {
     EXPECT_EQ(Must(Import(text)).options.scan().max_beams(), 9) << text;
   }
+}
+
+// A file that gives max_beams as 1 under the first name, as 2 under the second, and so on.
+std::string NumberedSections(const std::vector<std::string>& names) {
+  std::string text;
+  int number = 0;
+  for (const std::string& name : names) {
+    absl::StrAppend(&text, name, ": {ros__parameters: {max_beams: ", ++number, "}}\n");
+  }
+  return text;
+}
+
+TEST(AmclParamsTest, TheLastSectionThatMatchesWins) {
+  const std::map<std::vector<std::string>, int> winners = {
+      {{"amcl", "/**"}, 2},
+      {{"/amcl", "/*"}, 2},
+      {{"/r1/amcl", "/*"}, 1},
+      {{"/r1/amcl", "/*/amcl"}, 2},
+      {{"/site/r1/amcl", "/*/amcl"}, 1},
+      {{"/site/r1/amcl", "/site/**"}, 2},
+      {{"/site/r1/amcl", "/**/r1/*"}, 2},
+      {{"amcl", "/**/amcl"}, 2},
+      {{"/r1/amcl", "/r1/**", "/r10/**", "/**/planner"}, 2},
+      {{"/**/amcl", "/r1/**"}, 2},
+      {{"/r1/*", "/*/amcl"}, 2},
+      {{"/r1/localizer", "/**/localizer"}, 2},
+      // A name that comes again is merged into its first section, unless it is spelled otherwise.
+      {{"amcl", "/**", "amcl"}, 2},
+      {{"amcl", "/**", "/amcl"}, 3}};
+  for (const auto& [names, winner] : winners) {
+    const std::string text = NumberedSections(names);
+    EXPECT_EQ(Must(Import(text)).options.scan().max_beams(), winner) << text;
+  }
+}
+
+TEST(AmclParamsTest, MergesSectionsAcrossNestingAndDocuments) {
+  const AmclParams params = Must(Import(R"(---
+/**:
+  amcl:
+    ros__parameters: {max_beams: 77, set_initial_pose: true, initial_pose: {x: 1, y: 2}}
+---
+map_server: {ros__parameters: {topic_name: map}}
+...
+---
+r1:
+  amcl:
+    ros__parameters: {max_particles: 3000, initial_pose.y: 5}
+---
+)"));
+  EXPECT_EQ(params.options.ShortDebugString(),
+            "scan { max_beams: 77 } particles { max_count: 3000 }");
+  EXPECT_EQ(params.initial_pose.value().ShortDebugString(), "mean { x_m: 1 y_m: 5 }");
+  EXPECT_THAT(params.notes, IsEmpty());
+}
+
+TEST(AmclParamsTest, NamesSectionsThatAreForAnotherRobot) {
+  EXPECT_THAT(NotesOf(Must(Import(NumberedSections({"/r1/amcl", "/r2/**"})))),
+              AllOf(HasSubstr("skipped what is under \"/r2/**\""), HasSubstr("/r1/amcl")));
+  EXPECT_THAT(ErrorOf(Import(NumberedSections({"/r1/**", "/r2/**"}))),
+              HasSubstr("several AMCL nodes (\"/r1/**\", \"/r2/**\")"));
+}
+
+TEST(AmclParamsTest, KnowsWhatEveryNav2NodeDeclares) {
+  for (const std::string qos : {"qos_overrides: {/scan: {subscription: {depth: 1}}}",
+                                "qos_overrides./scan.subscription.depth: 1"}) {
+    EXPECT_THAT(
+        Must(Import(InNav2File("bond_heartbeat_period: 0.25, autostart_node: true, " + qos))).notes,
+        ElementsAre(HasSubstr(
+            "skipped autostart_node, bond_heartbeat_period, qos_overrides: they set up")));
+  }
+}
+
+TEST(AmclParamsTest, RaisesAMaximumThatIsBelowTheMinimum) {
+  const AmclParams params = Must(Import(InNav2File("min_particles: 900, max_particles: 800")));
+  EXPECT_EQ(params.options.ShortDebugString(), "particles { min_count: 900 max_count: 900 }");
+  EXPECT_THAT(NotesOf(params), HasSubstr("raised max_particles from 800 to min_particles, 900"));
+  EXPECT_EQ(Must(Import(InNav2File("max_particles: 50"))).options.particles().min_count(), 50);
 }
 
 TEST(AmclParamsTest, NamesEachValueThatCannotBeUsed) {
@@ -148,9 +229,6 @@ TEST(AmclParamsTest, NamesEachValueThatCannotBeUsed) {
     EXPECT_THAT(ErrorOf(Import(InNav2File(parameter))),
                 HasSubstr(parameter.substr(0, parameter.find(':'))));
   }
-  EXPECT_THAT(ErrorOf(Import(InNav2File("min_particles: 900, max_particles: 800"))),
-              HasSubstr("900"));
-  EXPECT_EQ(Must(Import(InNav2File("max_particles: 50"))).options.particles().min_count(), 50);
   EXPECT_THAT(ErrorOf(Import("a: {amcl: {kld_z: 1}}\nb: {amcl: {kld_z: 1}}")),
               HasSubstr("several AMCL nodes"));
   EXPECT_THAT(ErrorOf(Import("planner: {ros__parameters: {x: 1}}")),

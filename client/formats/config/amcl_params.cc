@@ -44,6 +44,7 @@ class AmclImport {
     FLEETLOC_RETURN_IF_ERROR(ReadLaserModel());
     FLEETLOC_RETURN_IF_ERROR(ReadFilterSwitches());
     FLEETLOC_RETURN_IF_ERROR(ReadCounterparts());
+    ReconcileParticleCounts();
     FLEETLOC_RETURN_IF_ERROR(ReadInitialPose());
     FLEETLOC_RETURN_IF_ERROR(ReadNodeSettings());
     SkipTheRest();
@@ -165,15 +166,23 @@ class AmclImport {
         FLEETLOC_RETURN_IF_ERROR(Set(*value, counterpart.option, number));
       }
     }
-    // One count that is given must not clash with the other's default.
-    if (const v1::ParticleOptions given = result_.options.particles();
-        given.min_count() > given.max_count()) {
-      if (!given.has_min_count())
-        result_.options.mutable_particles()->set_min_count(given.max_count());
-      if (!given.has_max_count())
-        result_.options.mutable_particles()->set_max_count(given.min_count());
-    }
     return absl::OkStatus();
+  }
+
+  void ReconcileParticleCounts() {
+    const v1::ParticleOptions given = result_.options.particles();
+    if (given.min_count() <= given.max_count()) return;
+    // A count that is given must not clash with the other's default.
+    if (!given.has_min_count()) {
+      result_.options.mutable_particles()->set_min_count(given.max_count());
+      return;
+    }
+    result_.options.mutable_particles()->set_max_count(given.min_count());
+    if (given.has_max_count()) {
+      result_.notes.push_back(
+          absl::StrFormat("raised max_particles from %d to min_particles, %d, as AMCL does",
+                          given.max_count(), given.min_count()));
+    }
   }
 
   absl::Status ReadInitialPose() {
@@ -238,11 +247,17 @@ class AmclImport {
     file_.Skip({"save_pose_rate", "initialize_at_saved_pose", "saved_pose_filepath",
                 "always_reset_initial_pose"},
                "the server keeps each robot's belief");
-    file_.Skip({"initial_pose.z", "freespace_downsampling", "allow_parameter_qos_overrides",
-                "introspection_mode", "use_map_topic", "gui_publish_rate", "bag_scan_period",
-                "force_update_after_initialpose", "force_update_after_set_map", "std_warn_level_x",
-                "std_warn_level_y", "std_warn_level_yaw"},
+    file_.Skip({"initial_pose.z", "freespace_downsampling", "use_map_topic", "gui_publish_rate",
+                "bag_scan_period", "force_update_after_initialpose", "force_update_after_set_map",
+                "std_warn_level_x", "std_warn_level_y", "std_warn_level_yaw"},
                "no counterpart");
+    // Nav2's lifecycle node and rclcpp declare these for every node.
+    const std::string plumbing = "they set up a ROS node, not its localization";
+    file_.Skip({"autostart_node", "bond_heartbeat_period", "/bond_disable_heartbeat_timeout",
+                "enable_lifecycle_services", "introspection_mode", "service_introspection_mode",
+                "start_type_description_service", "allow_parameter_qos_overrides"},
+               plumbing);
+    file_.SkipGroup("qos_overrides", plumbing);
   }
 
   RosParameters file_;

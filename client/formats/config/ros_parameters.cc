@@ -1,6 +1,5 @@
 #include "client/formats/config/ros_parameters.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -12,44 +11,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/formats/io/input.h"
+#include "client/formats/config/ros_sections.h"
 #include "core/base/status_macros.h"
 
 namespace fleetloc::formats {
 namespace {
-
-// YAML's aliases let a mapping contain itself.
-constexpr size_t kMaxVisitedEntries = 100'000;
-constexpr size_t kMaxNodeNameBytes = 1000;
-
-absl::string_view NodeName(const Yaml& parameters) {
-  return absl::StripSuffix(parameters.name(), ".ros__parameters");
-}
-
-bool IsNamedAmcl(const Yaml& parameters) {
-  const absl::string_view name = NodeName(parameters);
-  return name.substr(name.find_last_of("/.") + 1) == "amcl";
-}
-
-// Every mapping that may hold a node's parameters, under whatever namespaces.
-absl::StatusOr<std::vector<Yaml>> FindNodes(const Yaml& top) {
-  std::vector<Yaml> nodes;
-  size_t visited = 0;
-  for (std::vector<Yaml> open = {top}; !open.empty();) {
-    const Yaml mapping = std::move(open.back());
-    open.pop_back();
-    const std::vector<Yaml> entries = mapping.Entries();
-    visited += entries.size();
-    if (visited > kMaxVisitedEntries || mapping.name().size() > kMaxNodeNameBytes) {
-      return mapping.Locate(absl::StrCat("past the limits of ", kMaxVisitedEntries, " keys and ",
-                                         kMaxNodeNameBytes, " bytes a name"));
-    }
-    if (std::ranges::count(entries, "ros__parameters", &Yaml::key) == 0) nodes.push_back(mapping);
-    if (mapping.key() == "ros__parameters") continue;
-    std::ranges::copy_if(entries, std::back_inserter(open), &Yaml::is_mapping);
-  }
-  return nodes;
-}
 
 // A product and quotient of numbers and pi, such as "-3*pi/4".
 std::optional<double> EvaluateAngle(absl::string_view text) {
@@ -70,34 +36,10 @@ std::optional<double> EvaluateAngle(absl::string_view text) {
 
 absl::StatusOr<RosParameters> RosParameters::Load(
     const std::filesystem::path& path, const std::function<bool(const std::string&)>& is_typical) {
-  FLEETLOC_ASSIGN_OR_RETURN(const Yaml top, Yaml::Load(path));
-  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<Yaml> nodes, FindNodes(top));
+  FLEETLOC_ASSIGN_OR_RETURN(AmclSections sections, ReadAmclSections(path, is_typical));
   RosParameters parameters;
-  std::vector<Yaml> named;
-  std::vector<Yaml> renamed;
-  bool found_in_wildcard = false;
-  for (const Yaml& node : nodes) {
-    const bool typical = std::ranges::any_of(node.Entries(), is_typical, &Yaml::key);
-    if (NodeName(node) == "/**") {
-      parameters.Add(node);
-      found_in_wildcard |= typical;
-    } else if (IsNamedAmcl(node)) {
-      named.push_back(node);
-    } else if (typical) {
-      renamed.push_back(node);
-    }
-  }
-  const std::vector<Yaml>& candidates = named.empty() ? renamed : named;
-  if (candidates.size() > 1) {
-    const auto name = [](std::string* out, const Yaml& node) {
-      absl::StrAppend(out, NodeName(node));
-    };
-    return FileError(path,
-                     absl::StrCat("has several AMCL nodes (", absl::StrJoin(candidates, ", ", name),
-                                  "); pass a file with only one"));
-  }
-  if (candidates.empty() && !found_in_wildcard) return FileError(path, "has no AMCL parameters");
-  if (!candidates.empty()) parameters.Add(candidates.front());
+  for (const Yaml& section : sections.applied) parameters.Add(section);
+  parameters.section_notes_ = std::move(sections.notes);
   return parameters;
 }
 
@@ -139,14 +81,21 @@ void RosParameters::Skip(const std::vector<absl::string_view>& names, const std:
   }
 }
 
+void RosParameters::SkipGroup(const std::string& group, const std::string& reason) {
+  const auto is_member = [&](const auto& entry) {
+    return entry.first == group || entry.first.starts_with(group + ".");
+  };
+  if (std::erase_if(values_, is_member) > 0) skipped_by_reason_[reason].push_back(group);
+}
+
 std::vector<std::string> RosParameters::DescribeSkipped() const {
   auto skipped = skipped_by_reason_;
   for (const std::string& name : unresolved_) {
     skipped["the value is a placeholder that only a launch file fills in"].push_back(name);
   }
   for (const auto& [name, value] : values_) skipped["AMCL has no such parameter"].push_back(name);
-  std::vector<std::string> notes;
-  notes.reserve(skipped.size());
+  std::vector<std::string> notes = section_notes_;
+  notes.reserve(notes.size() + skipped.size());
   for (const auto& [reason, names] : skipped) {
     notes.push_back(absl::StrCat("skipped ", absl::StrJoin(names, ", "), ": ", reason));
   }

@@ -18,7 +18,7 @@ namespace fleetloc::formats {
 // what is left in the end can be listed.
 class RosParameters {
  public:
-  // Finds the node by its name or, if it was renamed, by a parameter for which `is_typical` holds.
+  // Merges what ReadAmclSections finds.
   static absl::StatusOr<RosParameters> Load(
       const std::filesystem::path& path, const std::function<bool(const std::string&)>& is_typical);
 
@@ -34,6 +34,8 @@ class RosParameters {
   std::optional<Yaml> Take(absl::string_view name);
   // Takes those that are present, and lists them in a note with `reason`.
   void Skip(const std::vector<absl::string_view>& names, const std::string& reason);
+  // The same for all that are nested under `group`, or named "`group`.something".
+  void SkipGroup(const std::string& group, const std::string& reason);
 
   // One note for each reason, and one for the parameters that nothing took.
   std::vector<std::string> DescribeSkipped() const;
@@ -45,6 +47,7 @@ class RosParameters {
   std::map<std::string, Yaml> values_;
   std::set<std::string> unresolved_;
   std::map<std::string, std::vector<std::string>> skipped_by_reason_;
+  std::vector<std::string> section_notes_;
 };
 
 // A number, or one of rosparam's angles: "!degrees 30", "deg(30)", "!radians pi/6" or "rad(pi/6)".
