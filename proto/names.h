@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -19,12 +21,20 @@ inline std::string FindingName(v1::Finding::Kind kind) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::Finding::Kind_Name(kind), "KIND_"));
 }
 
+// Each once, although a kind may have a finding for each lidar.
+inline std::vector<v1::Finding::Kind> FindingKinds(const v1::Estimate& estimate) {
+  std::vector<v1::Finding::Kind> kinds;
+  for (const v1::Finding& finding : estimate.findings()) {
+    if (std::ranges::count(kinds, finding.kind()) == 0) kinds.push_back(finding.kind());
+  }
+  return kinds;
+}
+
 // Between spaces.
 inline std::string FindingNames(const v1::Estimate& estimate) {
-  return absl::StrJoin(estimate.findings(), " ",
-                       [](std::string* names, const v1::Finding& finding) {
-                         names->append(FindingName(finding.kind()));
-                       });
+  return absl::StrJoin(FindingKinds(estimate), " ", [](std::string* names, v1::Finding::Kind kind) {
+    names->append(FindingName(kind));
+  });
 }
 
 }  // namespace fleetloc

@@ -1,5 +1,6 @@
 #include "client/cli/replay_results.h"
 
+#include <iostream>
 #include <numbers>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/formats/io/input.h"
+#include "client/replay/verdict.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
 #include "proto/names.h"
@@ -66,14 +68,10 @@ absl::StatusOr<ReplayResults> ReplayResults::Prepare(const Flags& flags) {
 
 absl::Status ReplayResults::Add(const replay::Row& row) {
   const v1::Estimate& estimate = row.estimate;
-  ++rows_;
-  if (v1::State_IsValid(estimate.state())) ++rows_in_state_[estimate.state()];
-  for (const v1::Finding& finding : estimate.findings()) {
-    if (v1::Finding::Kind_IsValid(finding.kind())) ++rows_with_finding_[finding.kind()];
-  }
+  run_.Add(row);
   jumps_ = estimate.jump_count();
-  if (!row.refusal.ok() && ++refused_ <= kRefusalsShown) {
-    refusals_.push_back(absl::StrFormat("scan %d, stamped %.6f, was refused: %s", rows_,
+  if (!row.refusal.ok() && run_.refused_rows() <= kRefusalsShown) {
+    refusals_.push_back(absl::StrFormat("scan %d, stamped %.6f, was refused: %s", rows(),
                                         estimate.stamp_s(), row.refusal.message()));
   }
   if (scorer_) {
@@ -90,21 +88,21 @@ absl::Status ReplayResults::Add(const replay::Row& row) {
 }
 
 std::vector<Figure> ReplayResults::Figures() const {
-  std::vector<Figure> figures = {{"scans", "Scans", static_cast<double>(rows_)}};
+  std::vector<Figure> figures = {{"scans", "Scans", static_cast<double>(rows())}};
   // A reader of JSON wants every key; a person wants only what happened.
-  if (refused_ > 0 || flags_.json) {
-    figures.push_back({"refused", "Refused", static_cast<double>(refused_)});
+  if (run_.refused_rows() > 0 || flags_.json) {
+    figures.push_back({"refused", "Refused", static_cast<double>(run_.refused_rows())});
   }
   for (const v1::State state : {v1::STATE_TRACKING, v1::STATE_ODOMETRY_ONLY, v1::STATE_AMBIGUOUS,
                                 v1::STATE_SEARCHING, v1::STATE_LOST}) {
-    if (rows_in_state_[state] == 0 && state != v1::STATE_TRACKING && !flags_.json) continue;
-    figures.push_back(ShareFigure(StateName(state), rows_in_state_[state], rows_));
+    if (run_.rows_in(state) == 0 && state != v1::STATE_TRACKING && !flags_.json) continue;
+    figures.push_back(ShareFigure(StateName(state), run_.rows_in(state), rows()));
   }
   figures.push_back({"jumps", "Pose jumps", static_cast<double>(jumps_)});
-  for (int kind = v1::Finding::Kind_MIN + 1; kind <= v1::Finding::Kind_MAX; ++kind) {
-    if (rows_with_finding_[kind] == 0 && !flags_.json) continue;
-    figures.push_back(ShareFigure(FindingName(static_cast<v1::Finding::Kind>(kind)),
-                                  rows_with_finding_[kind], rows_));
+  for (int number = v1::Finding::Kind_MIN + 1; number <= v1::Finding::Kind_MAX; ++number) {
+    const auto kind = static_cast<v1::Finding::Kind>(number);
+    if (run_.rows_with(kind) == 0 && !flags_.json) continue;
+    figures.push_back(ShareFigure(FindingName(kind), run_.rows_with(kind), rows()));
   }
   if (scorer_) {
     for (Figure& figure : ScoreFigures(scorer_->score())) figures.push_back(std::move(figure));
@@ -130,7 +128,7 @@ absl::Status ReplayResults::Finish(const std::filesystem::path& log,
                                    const std::optional<v1::Map>& map) {
   if (writer_) FLEETLOC_RETURN_IF_ERROR(writer_->Flush());
   PrintNotes(refusals_);
-  if (rows_ == refused_) {
+  if (rows() == run_.refused_rows()) {
     return absl::InvalidArgumentError(absl::StrCat(log.string(), " holds no usable scan"));
   }
   if (scorer_ && scorer_->pairs().empty()) {
@@ -139,6 +137,8 @@ absl::Status ReplayResults::Finish(const std::filesystem::path& log,
         " is within 10 ms of a scan's; it must be stamped in seconds by the log's clock"));
   }
   if (flags_.output != "-") PrintFigures(Figures(), flags_.json);
+  if (flags_.output != "-" && !flags_.json && !scorer_)
+    std::cout << '\n' << replay::FormatVerdict(run_);
   return flags_.report.empty() ? absl::OkStatus() : WriteReport(log, *map);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -9,13 +8,15 @@
 #include "client/cli/command.h"
 #include "client/cli/console.h"
 #include "client/replay/replayer.h"
+#include "client/replay/run_summary.h"
 #include "client/replay/scorer.h"
 #include "client/replay/trajectory_writer.h"
 #include "client/report/report.h"
 
 namespace fleetloc::cli {
 
-// Everything that a replay's rows turn into: the trajectory, the figures and the report.
+// Everything that a replay's rows turn into: the trajectory, the figures, the verdict and the
+// report.
 class ReplayResults {
  public:
   struct Flags {
@@ -31,9 +32,9 @@ class ReplayResults {
   static absl::StatusOr<ReplayResults> Prepare(const Flags& flags);
 
   absl::Status Add(const replay::Row& row);
-  size_t rows() const { return rows_; }
+  size_t rows() const { return run_.rows(); }
 
-  // Prints the figures and writes the report, for which it needs `map`.
+  // Prints the figures and the verdict, and writes the report, for which it needs `map`.
   absl::Status Finish(const std::filesystem::path& log, const std::optional<v1::Map>& map);
 
  private:
@@ -47,11 +48,8 @@ class ReplayResults {
   std::optional<replay::Scorer> scorer_;
   std::vector<report::Sample> samples_;
 
-  size_t rows_ = 0;
-  std::array<size_t, v1::State_ARRAYSIZE> rows_in_state_ = {};
-  std::array<size_t, v1::Finding::Kind_ARRAYSIZE> rows_with_finding_ = {};
+  replay::RunSummary run_;
   uint32_t jumps_ = 0;
-  size_t refused_ = 0;
   // The first few.
   std::vector<std::string> refusals_;
 };

@@ -1,1 +1,1 @@
-fleetloc_library(replay DEPS fleetloc::client fleetloc::formats)
+fleetloc_library(replay DEPS fleetloc::client fleetloc::formats fleetloc::report)

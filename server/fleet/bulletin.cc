@@ -17,10 +17,9 @@ void LogNews(const std::string& session, const v1::Estimate& before, const v1::E
          {"from", StateName(before.state())},
          {"to", StateName(now.state())}});
   }
-  for (const v1::Finding& finding : now.findings()) {
-    if (std::ranges::count(before.findings(), finding.kind(), &v1::Finding::kind) > 0) continue;
-    Log(LogLevel::kWarning, "new finding",
-        {{"session", session}, {"finding", FindingName(finding.kind())}});
+  for (const v1::Finding::Kind kind : FindingKinds(now)) {
+    if (std::ranges::count(before.findings(), kind, &v1::Finding::kind) > 0) continue;
+    Log(LogLevel::kWarning, "new finding", {{"session", session}, {"finding", FindingName(kind)}});
   }
 }
 

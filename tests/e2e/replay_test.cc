@@ -48,6 +48,26 @@ TEST(ReplayTest, FindsTheRobotAndWritesTumAndAReport) {
   EXPECT_THAT(Slurp(html), HasSubstr("<title>fleetloc replay"));
 }
 
+TEST(ReplayTest, EndsWithAVerdictForAPersonWithoutAReference) {
+  Drive drive(100);
+  EXPECT_THAT(OutputOf(drive.Replay({drive.initial_pose})), HasSubstr("\n\nVerdict: good."));
+  for (const std::string& flag :
+       {std::string("--json"), std::string("--output=-"), "--reference=" + drive.reference}) {
+    EXPECT_THAT(OutputOf(drive.Replay({drive.initial_pose, flag})),
+                testing::Not(HasSubstr("Verdict")));
+  }
+
+  for (size_t i = 30; i < drive.requests.size(); ++i) {
+    std::ranges::fill(*drive.requests[i].mutable_update()->mutable_scans(0)->mutable_ranges_m(),
+                      std::numeric_limits<float>::infinity());
+  }
+  drive.log = drive.WriteLog("blind.jsonl");
+  EXPECT_THAT(OutputOf(drive.Replay({drive.initial_pose})),
+              testing::AllOf(HasSubstr("Verdict: not localized"),
+                             HasSubstr("Check that the lidar is running"),
+                             testing::Not(HasSubstr("fitted badly"))));
+}
+
 TEST(ReplayTest, TheSeedDecidesTheOutput) {
   const Drive drive(20);
   const auto output = [&](const char* seed) {
