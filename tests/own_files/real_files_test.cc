@@ -38,6 +38,24 @@ TEST_F(RealFilesTest, FiveContainersGiveOneTrajectory) {
   }
 }
 
+TEST_F(RealFilesTest, SplitBagsWithoutMetadataReplayWhole) {
+  for (const std::string name : {"lyrical_60s", "killed_compress"}) {
+    const Replayed replay({"--map", Data("faults/room/map.yaml"), "--log",
+                           Data("faults/room/" + name), "--reference",
+                           Data("faults/room/reference.tum")});
+    EXPECT_EQ(replay.Figure("compared"), 299) << name;
+    EXPECT_LE(replay.Figure("max_error_cm"), 5) << name;
+  }
+}
+
+TEST_F(RealFilesTest, TheVerdictTellsTheRightMapFromAnother) {
+  const auto verdict = [](const std::string& map) {
+    return Fleetloc({"replay", "--map", Data(map), "--log", Data("bags/converted/fr079_mcap")}).out;
+  };
+  EXPECT_THAT(verdict("bags/converted/map.yaml"), HasSubstr("Verdict: good."));
+  EXPECT_THAT(verdict("maps/nav2_depot/depot.yaml"), HasSubstr("does not fit this map"));
+}
+
 TEST_F(RealFilesTest, AnIncompleteBagGetsAMessageThatSaysWhatIsMissing) {
   const std::map<std::string, std::string> messages = {
       {"nav2_turtlebot_no_scan.mcap", "no sensor_msgs/LaserScan"},
