@@ -123,7 +123,7 @@ absl::StatusOr<NodeName> ChooseNode(const std::vector<NodeName>& names,
   if (decisive.size() == 1) return *decisive.begin();
   if (decisive.empty()) {
     const std::string last_word = IsWildcard(names[0].back()) ? "amcl" : names[0].back();
-    const NodeName node =
+    NodeName node =
         std::ranges::max(names | std::views::transform([&](const NodeName& name) {
                            return ShortestMatch(name, last_word);
                          }),
