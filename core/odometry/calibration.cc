@@ -57,7 +57,8 @@ bool IsPlausible(const Calibration& calibration) {
          IsWithin(calibration.turn_scale, 1, kMostScaleError) &&
          IsWithin(calibration.veer_rad_per_m, 0, kMostVeerRadPerM) &&
          is_noise(calibration.distance_noise) && is_noise(calibration.turn_noise) &&
-         std::ranges::all_of(calibration.correlations, [](double each) { return std::abs(each) <= 1; }) &&
+         std::ranges::all_of(calibration.correlations,
+                             [](double each) { return std::abs(each) <= 1; }) &&
          calibration.lidars.size() <= Calibration::kMaxLidars &&
          std::ranges::all_of(calibration.lidars, is_lidar);
 }
@@ -79,7 +80,7 @@ void Learn(const Leg& leg, size_t lidar, Calibration& calibration) {
       &calibration.wheel_scale, &calibration.turn_scale, &calibration.veer_rad_per_m};
   size_t count = kFirstDelay;
   for (Calibration::Lidar& each : calibration.lidars) unknowns[count++] = &each.delay_s;
-  const Regression regression(std::span(unknowns).first(count), calibration.correlations);
+  const Regression regression({unknowns.data(), count}, calibration.correlations);
   const auto learn = [&](const Leg::Axis& axis, std::initializer_list<Regression::Term> terms,
                          double lidar_sigma, double& noise) {
     if (!axis.seen) return;
@@ -93,7 +94,9 @@ void Learn(const Leg& leg, size_t lidar, Calibration& calibration) {
   learn(leg.forward, {{kWheelScale, leg.forward.by_lidar}, {delay, DelayFactor(leg.forward)}},
         kLegSigmaM, calibration.distance_noise);
   learn(leg.turn,
-        {{kTurnScale, leg.turn.by_lidar}, {kVeer, leg.forward.by_lidar}, {delay, DelayFactor(leg.turn)}},
+        {{kTurnScale, leg.turn.by_lidar},
+         {kVeer, leg.forward.by_lidar},
+         {delay, DelayFactor(leg.turn)}},
         kLegSigmaRad, calibration.turn_noise);
 
   Wander(calibration.wheel_scale, 1, kMostScaleError);
