@@ -8,40 +8,49 @@
 
 namespace fleetloc::calibrate {
 
-// Where one scan alone puts its lidar on the map. That does not depend on the stated mount.
-struct Fix {
-  size_t lidar = 0;
-  // Of the middle of the sweep.
-  double stamp_s = 0;
-  GaussianPose map_from_lidar;
-};
-
-// The odometry over time.
-class WheelTrack {
+// Where one lidar's scans alone put the base on the map, by its stated mount and its own stamps.
+class Track {
  public:
-  // Ignores a sample that is no later than the last.
-  void Add(double stamp_s, const Pose& odom_from_base);
-  // Absent outside the samples' time.
+  // A stamp that steps back counts as the last one. `after_gap` if scans were left out before it.
+  void Add(double stamp_s, const Pose& map_from_base, bool after_gap);
+  // Absent outside the track and in its gaps.
   std::optional<Pose> At(double stamp_s) const;
 
  private:
-  std::vector<double> stamps_s_;
-  std::vector<Pose> poses_;
+  struct Knot {
+    double stamp_s = 0;
+    Pose map_from_base;
+    bool after_gap = false;
+  };
+
+  std::vector<Knot> knots_;
+};
+
+// The odometry that came with a scan, and what that scan showed.
+struct Fix {
+  size_t lidar = 0;
+  double stamp_s = 0;
+  Pose odom_from_base;
+  // Its covariance is next to zero in the directions that the scan fixes.
+  GaussianPose map_from_base;
 };
 
 // A part of a drive in which neither the clock, nor the odometry, nor the pose has jumped.
 struct Stint {
-  WheelTrack wheels;
+  // One for each lidar.
+  std::vector<Track> tracks;
   // In the log's order.
   std::vector<Fix> fixes;
 };
 
-// All that calibration needs of a log: about 130 bytes for each scan.
+// All that calibration needs of a log: at most 150 bytes for each scan.
 struct Drive {
   // Each lidar's, as the log states it.
   std::vector<Pose> mounts;
   std::vector<Stint> stints;
   double map_cell_m = 0;
+  // Between the scans of a lidar, on average.
+  double scan_period_s = 0;
 };
 
 }  // namespace fleetloc::calibrate

@@ -8,7 +8,7 @@ namespace {
 
 // In metres plus radians. Over less, a fix's error outweighs the wheels'; over more, a change of
 // speed is lost in the wheels' noise.
-const double kHopExtent = getenv("EXT") ? atof(getenv("EXT")) : 0.7;
+constexpr double kHopExtent = 0.7;
 constexpr double kLongestHopS = 4;
 // A robot that stands still would only count one error of the map over and over.
 constexpr double kLeastHopExtent = 0.1;
@@ -28,16 +28,16 @@ void AddHopsFrom(size_t first, const Stint& stint, size_t lidar_count, std::vect
     if (fix.lidar != from.lidar) continue;
     to = &fix;
     ++steps;
-    extent = Extent(Between(from.map_from_lidar.mean, fix.map_from_lidar.mean));
+    extent = Extent(Between(from.map_from_base.mean, fix.map_from_base.mean));
   }
   if (extent < kLeastHopExtent) return;
 
   const double share = 1.0 / static_cast<double>(steps * lidar_count);
-  hops.push_back({&stint.wheels, &from, to, share});
+  hops.push_back({&stint, &from, to, share});
   for (const Fix* other : next) {
     if (other != nullptr && other->lidar != from.lidar &&
         std::abs(other->stamp_s - from.stamp_s) < kLongestCrossingS) {
-      hops.push_back({&stint.wheels, &from, other, share});
+      hops.push_back({&stint, &from, other, share});
     }
   }
 }

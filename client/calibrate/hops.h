@@ -6,11 +6,11 @@
 
 namespace fleetloc::calibrate {
 
-// Two fixes, whose motion is held against the wheels'. It points into a Drive.
+// Two fixes, between which the wheels' motion is held against the tracks'. It points into a Drive.
 struct Hop {
   bool crosses_lidars() const { return from->lidar != to->lidar; }
 
-  const WheelTrack* wheels = nullptr;
+  const Stint* stint = nullptr;
   const Fix* from = nullptr;
   const Fix* to = nullptr;
   // Hops overlap, and this makes each stretch of the drive count once.

@@ -13,8 +13,11 @@ namespace {
 
 // In metres plus radians. Closer fixes only repeat each other's errors.
 constexpr double kLeastFixExtent = 0.03;
-// Stamps jitter by less, and the wheels cannot be interpolated over more.
-constexpr double kLongestClockStepS = 1.5;
+// Stamps jitter by less, and a track cannot be interpolated over more.
+constexpr double kLongestClockStepS = 2;
+// Longer than any lidar's delay. After that, a robot that stands shows nothing new.
+constexpr double kSettlingS = 1.5;
+constexpr double kStandingExtent = 1e-4;
 // The localizer's pose is a compromise between the lidars and the wheels.
 constexpr Covariance kAroundEstimate = Covariance::FromSigmas(0.08, 0.04);
 // Stands for no knowledge, in a direction that the scan does not fix. The fit measures the noise in
@@ -52,6 +55,7 @@ Surveyor::Surveyor(std::shared_ptr<const PreparedMap> map, v1::Options options, 
 
 size_t Surveyor::AddLidar(const Pose& stated_mount) {
   drive_.mounts.push_back(stated_mount);
+  drive_.stints.back().tracks.emplace_back();
   lidars_.emplace_back();
   return lidars_.size() - 1;
 }
@@ -63,35 +67,58 @@ absl::Status Surveyor::Add(const Observation& observation, std::span<const size_
   const uint32_t jump_count = localizer_.estimate().jump_count;
   if (std::exchange(jump_count_, jump_count) != jump_count ||
       wheels.source == Movement::Source::kJumped || std::abs(clock_step_s) > kLongestClockStepS) {
-    if (drive_.stints.back().fixes.empty()) drive_.stints.pop_back();
-    drive_.stints.emplace_back();
-    for (Lidar& lidar : lidars_) lidar.stamp_s.reset();
+    StartStint();
   }
-  Stint& stint = drive_.stints.back();
   odom_from_base_ = odom_from_base_ * wheels.moved;
-  if (wheels.IsKnown()) stint.wheels.Add(observation.stamp_s, odom_from_base_);
-
-  scan_count_ += observation.scans.size();
-  if (!IsPlaced(localizer_.estimate())) return absl::OkStatus();
-  placed_count_ += observation.scans.size();
+  standing_s_ = Extent(wheels.moved) < kStandingExtent ? standing_s_ + wheels.elapsed_s : 0;
   for (size_t i = 0; i < observation.scans.size(); ++i) {
-    Lidar& lidar = lidars_[lidars[i]];
-    if (observation.stamp_s <= lidar.stamp_s) continue;
-    lidar.stamp_s = observation.stamp_s;
-    if (Extent(Between(lidar.odom_from_last_fix, odom_from_base_)) < kLeastFixExtent) continue;
-    std::optional<Fix> fix = FixOf(observation.scans[i], lidars[i], wheels.velocity);
-    if (!fix) continue;
-    lidar.odom_from_last_fix = odom_from_base_;
-    fix->stamp_s += observation.stamp_s;
-    stint.fixes.push_back(*fix);
+    AddScan(observation.scans[i], lidars[i], observation.stamp_s, wheels);
   }
   return absl::OkStatus();
 }
 
-// Its stamp is relative to the update's.
-std::optional<Fix> Surveyor::FixOf(const Scan& scan, size_t lidar, const Twist& velocity) {
+void Surveyor::StartStint() {
+  if (drive_.stints.back().fixes.empty()) drive_.stints.pop_back();
+  drive_.stints.push_back({std::vector<Track>(lidars_.size())});
+  for (Lidar& lidar : lidars_) lidar.stamp_s.reset();
+}
+
+void Surveyor::AddScan(const Scan& scan, size_t index, double stamp_s, const Movement& wheels) {
+  Lidar& lidar = lidars_[index];
+  const double period_s = std::max(0.0, stamp_s - lidar.stamp_s.value_or(stamp_s));
+  if (lidar.stamp_s && period_s < kLongestClockStepS) {
+    drive_.scan_period_s += (period_s - drive_.scan_period_s) / ++period_count_;
+  }
+  stamp_s = std::max(stamp_s, lidar.stamp_s.value_or(stamp_s));
+  lidar.stamp_s = stamp_s;
+
+  const bool placed = IsPlaced(localizer_.estimate());
+  ++scan_count_;
+  placed_count_ += placed;
+  const std::optional<GaussianPose> pose = placed && standing_s_ < kSettlingS
+                                               ? Align(scan, wheels.velocity, lidar.wall_depth)
+                                               : std::nullopt;
+  const bool after_gap = std::exchange(lidar.left_out, !pose) || period_s > kLongestClockStepS;
+  if (!pose) return;
+
+  // An error in the velocity shifts the two halves of a sweep in opposite ways, and its middle not.
+  const double half_sweep_s = scan.time_increment_s * scan.ranges_m.size() / 2;
+  Stint& stint = drive_.stints.back();
+  // A mount that wavers is taken for the first one.
+  const Pose restated = scan.mount.planar() * Inverse(drive_.mounts[index]);
+  stint.tracks[index].Add(stamp_s + half_sweep_s,
+                          pose->mean * Integrate(wheels.velocity, half_sweep_s) * restated,
+                          after_gap);
+  if (wheels.IsKnown() &&
+      Extent(Between(lidar.odom_from_last_fix, odom_from_base_)) >= kLeastFixExtent) {
+    lidar.odom_from_last_fix = odom_from_base_;
+    stint.fixes.push_back({index, stamp_s, odom_from_base_, *pose});
+  }
+}
+
+std::optional<GaussianPose> Surveyor::Align(const Scan& scan, const Twist& velocity,
+                                            WallDepth& wall_depth) {
   const DistanceField& walls = map_->tables().walls();
-  WallDepth& wall_depth = lidars_[lidar].wall_depth;
   beams_.Assign({&scan, 1}, velocity,
                 {options_.scan().min_range_m(), options_.scan().max_range_m()});
   const View::Part part{scan.ranges_m.size()};
@@ -107,12 +134,8 @@ std::optional<Fix> Surveyor::FixOf(const Scan& scan, size_t lidar, const Twist& 
   if (aligned.agreement < kLeastAgreement) return std::nullopt;
   if (walls.drawn()) wall_depth.Learn(aligned.overshoot_m);
   const Eigen::Matrix3d unfixed = Eigen::Matrix3d::Map(aligned.prior_share.data());
-  aligned.pose.covariance = ToCovariance(unfixed * ToMatrix(kUnfixed) * unfixed.transpose());
-
-  // An error in the velocity shifts the two halves of a sweep in opposite ways.
-  const double half_sweep_s = scan.time_increment_s * scan.ranges_m.size() / 2;
-  const Pose base_from_lidar = Integrate(velocity, half_sweep_s) * scan.mount.planar();
-  return Fix{lidar, half_sweep_s, aligned.pose * GaussianPose{base_from_lidar}};
+  return GaussianPose{aligned.pose.mean,
+                      ToCovariance(unfixed * ToMatrix(kUnfixed) * unfixed.transpose())};
 }
 
 }  // namespace fleetloc::calibrate

@@ -36,21 +36,25 @@ class Surveyor {
 
  private:
   struct Lidar {
-    // Of its latest scan in this stint.
+    // The latest of its scans in this stint.
     std::optional<double> stamp_s;
+    bool left_out = false;
     Pose odom_from_last_fix;
     WallDepth wall_depth;
   };
 
   Surveyor(std::shared_ptr<const PreparedMap> map, v1::Options options, Localizer localizer);
 
-  std::optional<Fix> FixOf(const Scan& scan, size_t lidar, const Twist& velocity);
+  void StartStint();
+  void AddScan(const Scan& scan, size_t index, double stamp_s, const Movement& wheels);
+  std::optional<GaussianPose> Align(const Scan& scan, const Twist& velocity, WallDepth& wall_depth);
 
   std::shared_ptr<const PreparedMap> map_;
   v1::Options options_;
   Localizer localizer_;
   Odometer odometer_;
   Pose odom_from_base_;
+  double standing_s_ = 0;
   uint32_t jump_count_ = 0;
   std::vector<Lidar> lidars_;
 
@@ -61,6 +65,7 @@ class Surveyor {
   Drive drive_;
   size_t scan_count_ = 0;
   size_t placed_count_ = 0;
+  size_t period_count_ = 0;
 };
 
 }  // namespace fleetloc::calibrate

@@ -26,6 +26,8 @@ void WriteScan(const Scan& scan, v1::Scan& message) {
   message.set_range_min_m(scan.range_min_m);
   message.set_range_max_m(scan.range_max_m);
   message.mutable_ranges_m()->Add(scan.ranges_m.begin(), scan.ranges_m.end());
+  message.mutable_intensities()->Add(scan.intensities.begin(), scan.intensities.end());
+  message.set_deskewed(scan.deskewed);
 }
 
 }  // namespace
