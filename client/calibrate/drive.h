@@ -16,6 +16,12 @@ class Track {
   // Absent outside the track and in its gaps.
   std::optional<Pose> At(double stamp_s) const;
 
+  size_t size() const { return knots_.size(); }
+  // The intervals that are under half or over twice `period_s`.
+  size_t UnevenCount(double period_s) const;
+  // Makes each stamp the mean of those around it, and returns by how much each has moved.
+  std::vector<double> EvenOut();
+
  private:
   struct Knot {
     double stamp_s = 0;
@@ -29,6 +35,8 @@ class Track {
 // The odometry that came with a scan, and what that scan showed.
 struct Fix {
   size_t lidar = 0;
+  // Its place in the lidar's track.
+  size_t knot = 0;
   double stamp_s = 0;
   Pose odom_from_base;
   // Its covariance is next to zero in the directions that the scan fixes.
@@ -52,5 +60,12 @@ struct Drive {
   // Between the scans of a lidar, on average.
   double scan_period_s = 0;
 };
+
+// The share of the scans whose stamps are not about a period apart.
+double UnevenShare(const Drive& drive);
+
+// The same drive, if its lidars scanned at a steady rate and a busy computer stamped the scans when
+// it got round to them.
+Drive WithEvenStamps(Drive drive);
 
 }  // namespace fleetloc::calibrate

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "client/calibrate/unknowns.h"
 
@@ -29,6 +30,16 @@ constexpr Kind kLidarKinds[kLidarUnknowns] = {{0.5, 0.02}, {0.5, 0.02}, {0.5, 0.
 // or further than they are, and what is missed between two scans of speeds that change in a second.
 constexpr double kMapBiasCells = 0.05;
 constexpr double kInterpolationErrorPerS = 1.0 / 12;
+
+// The same for stamps that are all uneven, in periods. Above this share, they may come in bursts.
+constexpr double kUnevenErrorPeriods = 0.15;
+constexpr double kSuspectUnevenShare = 0.2;
+
+// In metres plus radians. A change of speed, which shows a delay, stands out from the wheels' noise
+// over short hops. The rest is measured over long ones, since a scan's error shrinks the scale by
+// its square over the hop's.
+constexpr double kShortHopExtent = 0.35;
+constexpr double kLongHopExtent = 1.2;
 
 constexpr int kMaxIterations = 40;
 // A step below this share of each useful sigma is the last.
@@ -147,6 +158,8 @@ VectorXd OfKinds(double Kind::* field, Eigen::Index size) {
 struct Solution {
   Unknowns unknowns;
   VectorXd variances;
+  // The product of the residuals' variances.
+  double misfit = 0;
 };
 
 // Gauss-Newton with reweighting.
@@ -177,15 +190,35 @@ Solution Solve(const Drive& drive, std::span<const Hop> hops, const Unknowns& st
   const auto blocks = static_cast<double>(sums.gradients.cols());
   const VectorXd spread =
       (covariance * sums.gradients).rowwise().squaredNorm() * blocks / std::max(blocks - 1, 1.0);
-  return {unknowns, spread.cwiseMax(covariance.diagonal())};
+  return {unknowns, spread.cwiseMax(covariance.diagonal()),
+          NoiseOf(drive, hops, unknowns)[0].prod()};
+}
+
+Solution SolveOverBothLengths(const Drive& drive) {
+  const std::vector<Hop> long_hops = HopsOf(drive, kLongHopExtent);
+  const Unknowns start = WithLidarsFacingRight(drive, long_hops, StatedUnknowns(drive));
+  Solution solution = Solve(drive, long_hops, start);
+  const Solution over_short = Solve(drive, HopsOf(drive, kShortHopExtent), start);
+  for (size_t lidar = 0; lidar < drive.mounts.size(); ++lidar) {
+    const Eigen::Index delay = IndexOf(lidar, kDelay);
+    solution.unknowns[delay] = over_short.unknowns[delay];
+    solution.variances[delay] = over_short.variances[delay];
+  }
+  return solution;
 }
 
 }  // namespace
 
 Result FitCalibration(const Drive& drive) {
-  const std::vector<Hop> hops = HopsOf(drive);
+  Solution solution = SolveOverBothLengths(drive);
+  // Uneven stamps are right if scans were dropped, and wrong if they were held up.
+  const double uneven_share = UnevenShare(drive);
+  if (uneven_share > kSuspectUnevenShare) {
+    Solution evened = SolveOverBothLengths(WithEvenStamps(drive));
+    if (evened.misfit < solution.misfit) solution = std::move(evened);
+  }
+
   const Unknowns stated = StatedUnknowns(drive);
-  const Solution solution = Solve(drive, hops, WithLidarsFacingRight(drive, hops, stated));
   const auto measured = [&](Eigen::Index i, double bias = 0) {
     const double sigma = std::sqrt(solution.variances[i] + bias * bias);
     const bool determined = sigma < KindOf(i).useful_sigma;
@@ -193,9 +226,12 @@ Result FitCalibration(const Drive& drive) {
   };
   Result result{.wheel_scale = measured(kScale),
                 .turn_scale = measured(kTurnScale),
-                .veer_rad_per_m = measured(kVeer)};
+                .veer_rad_per_m = measured(kVeer),
+                .uneven_stamps = uneven_share > kSuspectUnevenShare};
   const double bias_m = kMapBiasCells * drive.map_cell_m;
-  const double bias_s = kInterpolationErrorPerS * drive.scan_period_s * drive.scan_period_s;
+  const double bias_s =
+      drive.scan_period_s *
+      std::hypot(kInterpolationErrorPerS * drive.scan_period_s, kUnevenErrorPeriods * uneven_share);
   for (size_t i = 0; i < drive.mounts.size(); ++i) {
     Result::Lidar& lidar = result.lidars.emplace_back(
         measured(IndexOf(i, kX), bias_m), measured(IndexOf(i, kY), bias_m),

@@ -32,6 +32,8 @@ struct Result {
   Measured wheel_scale;
   Measured turn_scale;
   Measured veer_rad_per_m;
+  // Many scans are stamped far from a period after the last, which blurs the delays.
+  bool uneven_stamps = false;
 };
 
 // Finds the mounts, delays and wheel errors under which the lidars' motion on the map agrees best

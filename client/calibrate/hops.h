@@ -17,9 +17,9 @@ struct Hop {
   double share = 1;
 };
 
-// In the drive's order, from each fix: a short way to a later one of its own lidar, which shows the
-// wheels and the mount on the robot, and to the next of each other lidar, which shows how the
-// lidars sit against each other.
-std::vector<Hop> HopsOf(const Drive& drive);
+// In the drive's order, from each fix: `extent` metres plus radians on to a later one of its own
+// lidar, which shows the wheels and the mount on the robot, and to the next of each other lidar,
+// which shows how the lidars sit against each other.
+std::vector<Hop> HopsOf(const Drive& drive, double extent);
 
 }  // namespace fleetloc::calibrate

@@ -127,6 +127,11 @@ std::vector<std::string> Advice(const Result& result, std::span<const StatedLida
               QuantitiesOf(result.lidars[i], lidars[i].mount), advice);
   }
   AddAdvice("the wheels", WheelQuantities(result), advice);
+  if (result.uneven_stamps) {
+    advice.emplace_back(
+        "The scans' stamps are uneven, so the delay is rough. Have the driver stamp each scan by "
+        "the lidar's clock, and not on arrival.");
+  }
   return advice;
 }
 

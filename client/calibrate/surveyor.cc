@@ -112,7 +112,7 @@ void Surveyor::AddScan(const Scan& scan, size_t index, double stamp_s, const Mov
   if (wheels.IsKnown() &&
       Extent(Between(lidar.odom_from_last_fix, odom_from_base_)) >= kLeastFixExtent) {
     lidar.odom_from_last_fix = odom_from_base_;
-    stint.fixes.push_back({index, stamp_s, odom_from_base_, *pose});
+    stint.fixes.push_back({index, stint.tracks[index].size() - 1, stamp_s, odom_from_base_, *pose});
   }
 }
 

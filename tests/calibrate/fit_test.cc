@@ -26,7 +26,7 @@ struct TestLidar {
 
 // Drives a simulated robot whose lidars take turns, each at 10 Hz, and calibrates it.
 Result Calibrated(const std::vector<TestLidar>& lidars, uint64_t seed, double duration_s,
-                  const std::function<void(sim::Robot&)>& drive) {
+                  const std::function<void(sim::Robot&)>& drive, double stamping_period_s = 0) {
   const sim::World world = sim::Office();
   sim::RobotConfig config{.odometry = {.distance_sigma_m = 0.007, .turn_sigma_rad = 0.005},
                           .lidars = {}};
@@ -60,11 +60,14 @@ Result Calibrated(const std::vector<TestLidar>& lidars, uint64_t seed, double du
       const Pose& stated = lidars[lidar].stated;
       scan.mount = {.x_m = stated.x_m, .y_m = stated.y_m, .yaw_rad = stated.yaw_rad};
       scan.ranges_m = ranges_m;
-      EXPECT_EQ(
-          surveyor.Add(
-              {.stamp_s = robot.time_s(), .odom_from_base = robot.odometry(), .scans = {scan}},
-              {&lidar, 1}),
-          absl::OkStatus());
+      const double held_s = stamping_period_s > 0
+                                ? stamping_period_s - std::fmod(robot.time_s(), stamping_period_s)
+                                : 0;
+      EXPECT_EQ(surveyor.Add({.stamp_s = robot.time_s() + held_s,
+                              .odom_from_base = robot.odometry(),
+                              .scans = {scan}},
+                             {&lidar, 1}),
+                absl::OkStatus());
     }
   }
   return FitCalibration(surveyor.drive());
@@ -99,6 +102,13 @@ TEST_P(FitTest, MeasuresTwoCrookedLateLidarsAndTheWheels) {
   ExpectMeasured(result.wheel_scale, wheels.distance_scale, 0.003);
   ExpectMeasured(result.turn_scale, wheels.turn_scale, 0.004);
   ExpectMeasured(result.veer_rad_per_m, wheels.drift_rad_per_m, 0.002);
+}
+
+TEST_P(FitTest, SeesThroughStampsThatComeInBursts) {
+  const Result result = Calibrated({{{0.1, 0, 0}, {0.1, 0, 0}, 4}}, GetParam(), 90, Tour, 0.33);
+  ExpectMeasured(result.lidars[0].delay_s, 4 * kTickS, 0.02);
+  ExpectMeasured(result.wheel_scale, sim::OdometryConfig().distance_scale, 0.005);
+  EXPECT_TRUE(result.uneven_stamps);
 }
 
 TEST_P(FitTest, FindsALidarThatFacesBackwards) {

@@ -170,7 +170,8 @@ class Script {
       "session: 's' max_particles: 5 include_scan: true histogram_bin_m: 1 regions {}");
   v1::UpdateRequest update_ = Parsed<v1::UpdateRequest>(R"(session: "s"
       scans { angle_increment_rad: 0.3927 range_max_m: 10 ranges_m: [
-          1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06] })");
+          1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06]
+          intensities: [9, 9, 9, 9, 90, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9] })");
 };
 
 }  // namespace

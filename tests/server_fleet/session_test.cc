@@ -61,6 +61,8 @@ TEST_F(SessionTest, BadRequestsAreNamedAndChangeNothing) {
       {"sequence is 0", [](Update& u) { u.set_sequence(0); }},
       {"scans[0].mount.yaw_rad is 180",
        [](Update& u) { u.mutable_scans(0)->mutable_mount()->set_yaw_rad(180); }},
+      {"scans[0].intensities has 1 entries for",
+       [](Update& u) { u.mutable_scans(0)->add_intensities(1); }},
       {"angle_increment_rad is 0",
        [](Update& u) { u.mutable_scans(0)->clear_angle_increment_rad(); }},
       {"limit is 65536",
