@@ -139,7 +139,10 @@ std::vector<Hypothesis> ChildrenAtReflectors(Hypothesis parent, size_t matches,
                                              const CorrectionInput& input) {
   size_t least_matches = matches + 1;
   if (IsSharp(parent.map_from_base.covariance)) {
+    // The walls hold the heading.
+    const double yaw_variance = parent.map_from_base.covariance.yaw_yaw;
     parent = Slipped(std::move(parent));
+    parent.map_from_base.covariance.yaw_yaw = yaw_variance;
     least_matches = std::max<size_t>(least_matches, 2);
   }
   std::vector<Hypothesis> children;

@@ -253,14 +253,16 @@ void Engine::LearnFrom(const Correction& correction, const Sensed& sensed) {
 }
 
 void Engine::CompareLidars(const Alignment& of_view) {
-  const View& view = measurements_.view();
-  const size_t count = sweeps_.lidars.size();
-  for (size_t part = 0; part < count; ++part) {
-    const Pose& start = of_view.pose.mean;
-    const Alignment alone =
-        count == 1 ? of_view : aligner_.AlignPart(map_.walls(), view, part, {start, kPlace});
+  MountCheck& mounts = state_.odometry.mount_check;
+  // The view's own alignment reaches only as far as a pose drifts, and not a lidar that is askew.
+  const bool reuses = sweeps_.lidars.size() == 1 && mounts.settled() &&
+                      of_view.agreement >= kLeastAgreementToCompare;
+  for (size_t part = 0; part < sweeps_.lidars.size(); ++part) {
+    const Alignment alone = reuses ? of_view
+                                   : aligner_.AlignPart(map_.walls(), measurements_.view(), part,
+                                                        {of_view.pose.mean, kPlace});
     if (alone.agreement < kLeastAgreementToCompare) continue;
-    state_.odometry.mount_check.CompareLidars(sweeps_.lidars[part], alone.pose.mean);
+    mounts.CompareLidars(sweeps_.lidars[part], alone.pose.mean);
   }
 }
 

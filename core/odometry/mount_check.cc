@@ -54,7 +54,7 @@ void JudgeMounts(MountCheck& check) {
     lidar.is_off = !IsTolerated(lidar.stated, check.MeasuredMount(lidar), lidar.is_off,
                                 kSureSigmas * sigma_m, kSureSigmas * check.common_yaw_rad.sigma);
     for (const MountCheck::Lidar& other : check.lidars) {
-      check.lidars_disagree |= other.present && check.comparisons >= kOffsetComparisons &&
+      check.lidars_disagree |= other.present && check.settled() &&
                                !IsTolerated(lidar.usual_offset, other.usual_offset, disagreed);
     }
   }
@@ -78,6 +78,8 @@ bool MountCheck::HasSeveralLidars() const {
   return std::ranges::count(lidars, true, &Lidar::present) > 1;
 }
 
+bool MountCheck::settled() const { return comparisons >= kOffsetComparisons; }
+
 void MountCheck::Move(const Pose& by_wheels) {
   if (!last_fix) return;
   last_fix->map_from_base = last_fix->map_from_base * by_wheels;
@@ -93,7 +95,7 @@ void MountCheck::CompareLidars(size_t lidar, const Pose& map_from_base) {
     return;
   }
   comparisons = std::min<uint32_t>(comparisons + 1, 1'000'000);
-  const double gain = std::max(1.0 / comparisons, 1 / kOffsetComparisons) / 2;
+  const double gain = std::max(2.0 / (comparisons + 1), 1 / kOffsetComparisons) / 2;
   const Pose gap = Between(last->map_from_base, map_from_base);
   lidars[lidar].offset = PlusShare(lidars[lidar].offset, gain, gap);
   lidars[last->lidar].offset = PlusShare(lidars[last->lidar].offset, -gain, gap);
@@ -123,8 +125,10 @@ void MountCheck::CompareWithWheels(const Pose& by_wheels, const Covariance& nois
   enum Unknown : uint8_t { kX, kY, kYaw };
   const std::array unknowns = {&common_x_m, &common_y_m, &common_yaw_rad};
   const Regression regression(unknowns, correlations);
-  regression.Add({{kYaw, -moved.x_m}, {kX, moved.yaw_rad}}, shown.y_m - moved.y_m, kVariance + left_variance);
-  regression.Add({{kYaw, moved.y_m}, {kY, -moved.yaw_rad}}, shown.x_m - moved.x_m, kVariance + forward_variance);
+  regression.Add({{kYaw, -moved.x_m}, {kX, moved.yaw_rad}}, shown.y_m - moved.y_m,
+                 kVariance + left_variance);
+  regression.Add({{kYaw, moved.y_m}, {kY, -moved.yaw_rad}}, shown.x_m - moved.x_m,
+                 kVariance + forward_variance);
   common_x_m.sigma = std::hypot(common_x_m.sigma, kMountWanderM);
   common_y_m.sigma = std::hypot(common_y_m.sigma, kMountWanderM);
   common_yaw_rad.sigma = std::hypot(common_yaw_rad.sigma, kMountWanderRad);

@@ -48,6 +48,8 @@ struct MountCheck {
   // Returns the offset for this lidar's scan. A new or changed mount makes it all start over.
   Pose Enter(size_t lidar, const Pose& stated);
   bool HasSeveralLidars() const;
+  // Whether the offsets have had time to be learned.
+  bool settled() const;
 
   void Move(const Pose& by_wheels);
   // `map_from_base` is by this lidar's scan alone.

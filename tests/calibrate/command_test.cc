@@ -46,7 +46,7 @@ TEST_F(CalibrateCommandTest, PrintsAnOriginThatEndsTheFinding) {
 
   const Outcome outcome = Run("calibrate");
   ASSERT_THAT(outcome.out, HasSubstr("joint from \"base_link\"")) << outcome;
-  EXPECT_THAT(outcome.out, HasSubstr("Multiply the wheels' radius by 0.97"));
+  EXPECT_NEAR(std::stod(outcome.out.substr(outcome.out.find("radius by ") + 10)), 1 / 1.03, 0.005);
   auto& [x, y, z] = stated().position_m;
   auto& [roll, pitch, yaw] = stated().roll_pitch_yaw_rad;
   std::istringstream(outcome.out.substr(outcome.out.find("xyz=") + 5)) >> x >> y >> z;

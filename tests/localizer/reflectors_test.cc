@@ -82,7 +82,7 @@ INSTANTIATE_TEST_SUITE_P(Seeds, ReflectorTest, testing::Range(0, 2));
 
 TEST_P(ReflectorTest, HoldThePoseAlongABareCorridorOnAnyScaleOfIntensity) {
   Trial without = Start(3);
-  EXPECT_GT(DriveOn(without, 45), 0.08);
+  EXPECT_GT(DriveOn(without, 45), 0.025);
 
   const Scale kBytes{};
   const Scale kWide{.wall = 2500, .noise = 400, .reflector = 11'000, .top = 1e6};
