@@ -253,16 +253,15 @@ void Engine::LearnFrom(const Correction& correction, const Sensed& sensed) {
 }
 
 void Engine::CompareLidars(const Alignment& of_view) {
-  MountCheck& mounts = state_.odometry.mount_check;
   // The view's own alignment reaches only as far as a pose drifts, and not a lidar that is askew.
-  const bool reuses = sweeps_.lidars.size() == 1 && mounts.settled() &&
+  const bool reuses = sweeps_.lidars.size() == 1 && state_.odometry.mount_check.settled() &&
                       of_view.agreement >= kLeastAgreementToCompare;
   for (size_t part = 0; part < sweeps_.lidars.size(); ++part) {
     const Alignment alone = reuses ? of_view
                                    : aligner_.AlignPart(map_.walls(), measurements_.view(), part,
                                                         {of_view.pose.mean, kPlace});
     if (alone.agreement < kLeastAgreementToCompare) continue;
-    mounts.CompareLidars(sweeps_.lidars[part], alone.pose.mean);
+    state_.odometry.CompareLidars(sweeps_.lidars[part], alone.pose.mean);
   }
 }
 

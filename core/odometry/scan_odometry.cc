@@ -289,4 +289,11 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
   return motion;
 }
 
+void ScanOdometry::CompareLidars(size_t lidar, const Pose& map_from_base) {
+  const Pose before = mount_check.lidars[lidar].offset;
+  mount_check.CompareLidars(lidar, map_from_base);
+  // Against surfaces that were placed by other offsets, the change would pass for motion.
+  if (IsPushed(before, mount_check.lidars[lidar].offset)) ForgetSurfaces(*this);
+}
+
 }  // namespace fleetloc

@@ -40,6 +40,9 @@ struct ScanOdometry {
   Motion Advance(const Movement& wheels, const Sweeps& sweeps, const View& view,
                  const v1::MotionOptions& options);
 
+  // See MountCheck.
+  void CompareLidars(size_t lidar, const Pose& map_from_base);
+
   Calibration calibration;
   Lidars lidars;
   WheelCheck wheel_check;
