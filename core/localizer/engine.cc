@@ -74,7 +74,7 @@ bool Engine::Search() {
   const View& view = measurements_.view();
   const auto admit_from = [&](const std::optional<Region>& region) {
     const std::vector<Pose> by_reflectors =
-        measurements_.reflectors().PosesIn(region, kMostReflectorPoses);
+        measurements_.reflectors().PosesIn(region, kMostReflectorPoses, executor_);
     const std::vector<Place> places =
         FindPlaces(map_.walls(), map_.SearchGridFor(view.samples()),
                    {view, region, options_.recovery().search_budget(), executor_, by_reflectors});

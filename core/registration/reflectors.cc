@@ -21,8 +21,11 @@ constexpr double kGateSq = 9.2;
 constexpr double kGateSlackM = 0.03;
 // Reflectors stand metres apart, so a belief of this spread reaches only one.
 constexpr double kWidestMatchedSigmaM = 0.2;
-// What is tried for each glint, so that a map crowded with landmarks takes bounded time.
+// These keep the time bounded on a map that is crowded with landmarks: the glints that are used,
+// the landmarks that each is held against, and the places that are tried within a belief.
+constexpr size_t kUsedGlints = 16;
 constexpr int kMostCandidates = 16;
+constexpr int kMostTrials = 16;
 // So many of the most precise glints propose places, and a search tries so many pairs of landmarks.
 constexpr size_t kProposingGlints = 4;
 constexpr int kMostPairs = 50'000;
@@ -125,6 +128,7 @@ void Reflectors::Assign(std::span<const Glint> glints, const ReflectorDepth& dep
     glint.position.y_m += depth.depth_m * glint.direction.y_m;
   }
   std::ranges::stable_sort(glints_, {}, &Glint::sigma_m);
+  glints_.resize(std::min(glints_.size(), kUsedGlints));
 }
 
 double Reflectors::Evidence(size_t matches) { return kEvidencePerMatch * matches; }
@@ -140,10 +144,10 @@ ReflectorFix Reflectors::Fix(const GaussianPose& prior) const {
     return best;
   };
   // Each match narrows the gate for the worse ones, so a stray glint cannot lead the way.
-  std::array<std::pair<double, size_t>, kMostGlints> order;
+  std::array<std::pair<double, size_t>, kUsedGlints> order;
   for (size_t i = 0; i < glints_.size(); ++i) order[i] = {best_match(glints_[i]).distance_sq, i};
-  std::sort(order.begin(), order.begin() + glints_.size());
-  std::array<std::pair<const Glint*, Point>, kMostGlints> matched;
+  std::ranges::sort(std::span(order).first(glints_.size()));
+  std::array<std::pair<const Glint*, Point>, kUsedGlints> matched;
   for (size_t k = 0; k < glints_.size() && order[k].first < kGateSq; ++k) {
     const Glint& glint = glints_[order[k].second];
     const GlintMatch match = best_match(glint);
@@ -166,8 +170,10 @@ std::vector<ReflectorFix> Reflectors::FixesWithin(const GaussianPose& belief,
   constexpr size_t kMostFixes = 3;
   std::vector<ReflectorFix> best;
   if (glints_.size() < least_matches) return best;
+  int trials = 0;
   for (const Glint& glint : glints_ | std::views::take(kProposingGlints)) {
     VisitMatches(landmarks_, belief, glint, [&](const GlintMatch& match) {
+      if (++trials > kMostTrials) return;
       const ReflectorFix fix = Fix(Updated(belief, glint, match));
       if (fix.matches >= least_matches) Rank(fix, kMostFixes, best);
     });
@@ -178,7 +184,7 @@ std::vector<ReflectorFix> Reflectors::FixesWithin(const GaussianPose& belief,
   return best;
 }
 
-std::vector<Pose> Reflectors::PosesIn(const std::optional<Region>& region, size_t max_count) const {
+std::vector<Pose> Reflectors::PosesIn(const std::optional<Region>& region, size_t max_count, const Executor& executor) const {
   std::vector<ReflectorFix> best;
   int tried = 0;
   const auto try_pair = [&](const Glint& a, const Glint& b) {
@@ -186,7 +192,7 @@ std::vector<Pose> Reflectors::PosesIn(const std::optional<Region>& region, size_
     const double sigma_m = std::hypot(a.sigma_m, b.sigma_m, kGateSlackM);
     if (apart_m < kShortestPairM) return;
     for (const Point& first : landmarks_.positions()) {
-      if (tried >= kMostPairs) return;
+      if (++tried >= kMostPairs || executor.Interrupted()) return;
       landmarks_.VisitAround(
           first, apart_m - 2 * sigma_m, apart_m + 2 * sigma_m, [&](const Point& second) {
             const Pose pose = LaidOn(a.position, b.position, first, second);

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/executor.h"
 #include "core/geometry/region.h"
 #include "core/sensor/glints.h"
 #include "core/sensor/landmark_model.h"
@@ -58,7 +59,7 @@ class Reflectors {
   std::vector<ReflectorFix> FixesWithin(const GaussianPose& belief, size_t least_matches) const;
 
   // The same anywhere, for two glints or more: at most `max_count` poses, the best first.
-  std::vector<Pose> PosesIn(const std::optional<Region>& region, size_t max_count) const;
+  std::vector<Pose> PosesIn(const std::optional<Region>& region, size_t max_count, const Executor& executor) const;
 
  private:
   const LandmarkModel& landmarks_;

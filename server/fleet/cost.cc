@@ -14,6 +14,7 @@ constexpr double kCastRayNs = 25;
 constexpr double kLandmarkNs = 2;
 constexpr double kZoneNs = 10;
 constexpr double kRangeNs = 50;
+constexpr double kReflectorsNs = 3e5;
 // A sighting without an id is held against the landmarks nearby, not against all of a large map's.
 constexpr size_t kLandmarksNearby = 1000;
 constexpr uint32_t kFewHypotheses = 4;
@@ -52,7 +53,10 @@ absl::StatusOr<Effort> EffortToTrack(const v1::UpdateRequest& request, const v1:
     particle_ns +=
         kLandmarkNs * (sighting.has_id() ? 1 : std::min(map.landmarks.size(), kLandmarksNearby));
   }
-  const double time_ns = Footprint::Of(options).particles * particle_ns + ranges * kRangeNs;
+  const auto has_intensities = [](const v1::Scan& scan) { return !scan.intensities().empty(); };
+  const bool may_glint = !map.landmarks.empty() && std::ranges::any_of(request.scans(), has_intensities);
+  const double time_ns = Footprint::Of(options).particles * particle_ns + ranges * kRangeNs +
+                         (may_glint ? kReflectorsNs : 0);
   if (time_ns >= kAbsurdNs) {
     return absl::ResourceExhaustedError(absl::StrFormat(
         "the update could take %.0f s, and the limit is %.0f s; lower particles.max_count or "
