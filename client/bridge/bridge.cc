@@ -1,11 +1,14 @@
 #include "client/bridge/bridge.h"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -32,12 +35,18 @@ class Inbox {
     double arrival_s = 0;
     // Empty if only time has passed.
     std::function<void(double arrival_s)> handle;
+    size_t sensor_bytes = 0;
   };
 
-  void Post(std::function<void(double)> handle) {
+  // Sensor data is dropped while too much of it waits, since newer data will follow.
+  void Post(std::function<void(double)> handle, size_t sensor_bytes = 0) {
     constexpr size_t kMaxEvents = 10000;
+    constexpr size_t kMaxSensorBytes = size_t{64} << 20;
     const std::scoped_lock lock(mutex_);
-    if (events_.size() < kMaxEvents) events_.push_back({SteadySeconds(), std::move(handle)});
+    if (events_.size() == kMaxEvents || (sensor_bytes > 0 && sensor_bytes_ > kMaxSensorBytes))
+      return;
+    sensor_bytes_ += sensor_bytes;
+    events_.push_back({SteadySeconds(), std::move(handle), sensor_bytes});
     posted_.notify_one();
   }
 
@@ -49,6 +58,7 @@ class Inbox {
     }
     Event event = std::move(events_.front());
     events_.pop_front();
+    sensor_bytes_ -= event.sensor_bytes;
     return event;
   }
 
@@ -56,6 +66,7 @@ class Inbox {
   std::mutex mutex_;
   std::condition_variable posted_;
   std::deque<Event> events_;
+  size_t sensor_bytes_ = 0;
 };
 
 // Particles cost far more of the link than scans do, so they are fetched only for a subscriber.
@@ -105,6 +116,7 @@ class Bridge {
       const Inbox::Event event = inbox_.Take();
       if (event.handle) event.handle(event.arrival_s);
       localization_->Advance(event.arrival_s);
+      FLEETLOC_RETURN_IF_ERROR(FollowLidarTypes());
       Report(event.arrival_s);
     }
     return absl::OkStatus();
@@ -125,19 +137,42 @@ class Bridge {
       if (handle(WireReader(bytes, formats::Encoding::kCdr), now_s)) return;
       localization_->notes().Add(absl::StrCat("a message on ", name, " is not valid"));
     };
-    return node_->Subscribe(topic, [this, decode](std::string bytes) {
-      inbox_.Post(std::bind_front(decode, std::move(bytes)));
+    const bool is_lidar = formats::LidarTypeOf(topic.type).has_value();
+    return node_->Subscribe(topic, [this, decode, is_lidar](std::string bytes) {
+      const size_t sensor_bytes = is_lidar ? bytes.size() : 0;
+      inbox_.Post(std::bind_front(decode, std::move(bytes)), sensor_bytes);
     });
+  }
+
+  absl::Status SubscribeToLidar(const std::string& name, formats::LidarType type) {
+    if (lidar_types_.contains(name)) node_->Unsubscribe(name);
+    lidar_types_[name] = type;
+    return Subscribe({name, std::string(NameOf(type)), Qos::kSensorData},
+                     std::bind_front(&Localization::OnScan, &*localization_, name, type));
+  }
+
+  // A node gives a topic one type, so a subscription changes to the type that is published.
+  absl::Status FollowLidarTypes() {
+    for (const auto& [name, type] : lidar_types_) {
+      const std::set<std::string> published = node_->PublishedTypes(name);
+      const auto usable = std::ranges::find_if(
+          published, [](const std::string& one) { return formats::LidarTypeOf(one).has_value(); });
+      const bool none_usable = usable == published.end();
+      localization_->SetUnusableType(name,
+                                     none_usable && !published.empty() ? *published.begin() : "");
+      if (none_usable || published.contains(std::string(NameOf(type)))) continue;
+      FLEETLOC_RETURN_IF_ERROR(SubscribeToLidar(name, *formats::LidarTypeOf(*usable)));
+    }
+    return absl::OkStatus();
   }
 
   absl::Status SubscribeToAll() {
     Localization* localization = &*localization_;
     const formats::RosNames& names = config_.params.names;
     for (const std::string& topic : names.scan_topics) {
-      const std::string name = config_.Resolve(topic);
+      // Before any publisher is known, since a discovery server tells only of subscribed topics.
       FLEETLOC_RETURN_IF_ERROR(
-          Subscribe({name, "sensor_msgs/LaserScan", Qos::kSensorData},
-                    std::bind_front(&Localization::OnScan, localization, name)));
+          SubscribeToLidar(config_.Resolve(topic), formats::LidarType::kLaserScan));
     }
     FLEETLOC_RETURN_IF_ERROR(Subscribe(TfTopic("tf", Qos::kReliable),
                                        std::bind_front(&Localization::OnTf, localization, false)));
@@ -184,6 +219,8 @@ class Bridge {
   std::unique_ptr<DdsNode> node_;
   Publisher diagnostics_;
   std::optional<Localization> localization_;
+  // As subscribed to, by topic.
+  std::map<std::string, formats::LidarType> lidar_types_;
 
   std::string message_;
   double diagnosed_s_ = 0;

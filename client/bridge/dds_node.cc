@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fastdds/dds/domain/DomainParticipant.hpp>
 #include <fastdds/dds/domain/DomainParticipantFactory.hpp>
+#include <fastdds/dds/domain/DomainParticipantListener.hpp>
 #include <fastdds/dds/publisher/DataWriter.hpp>
 #include <fastdds/dds/publisher/Publisher.hpp>
 #include <fastdds/dds/subscriber/DataReader.hpp>
@@ -21,6 +22,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
 #include "core/base/status_macros.h"
 
 namespace fleetloc::bridge {
@@ -80,6 +83,38 @@ class Listener final : public dds::DataReaderListener {
   std::function<void(std::string)> on_message_;
 };
 
+// The publishers of the graph.
+class Directory final : public dds::DomainParticipantListener {
+ public:
+  void on_publisher_discovery(dds::DomainParticipant*,
+                              rtps::WriterDiscoveryInfo&& change) override {
+    const absl::MutexLock lock(&mutex_);
+    std::map<rtps::GUID_t, std::string>& types = types_[change.info.topicName().to_string()];
+    if (change.status == rtps::WriterDiscoveryInfo::REMOVED_WRITER) {
+      types.erase(change.info.guid());
+    } else {
+      types[change.info.guid()] = change.info.typeName().to_string();
+    }
+    if (types.empty()) types_.erase(change.info.topicName().to_string());
+  }
+
+  std::set<std::string> TypesOn(const std::string& topic) const {
+    const absl::MutexLock lock(&mutex_);
+    std::set<std::string> names;
+    if (const auto found = types_.find("rt" + topic); found != types_.end()) {
+      for (const auto& [writer, type] : found->second) {
+        names.insert(absl::StrReplaceAll(absl::StripSuffix(type, "_"), {{"::msg::dds_::", "/"}}));
+      }
+    }
+    return names;
+  }
+
+ private:
+  mutable absl::Mutex mutex_;
+  // By topic and publisher, all as DDS names them.
+  std::map<std::string, std::map<rtps::GUID_t, std::string>> types_ ABSL_GUARDED_BY(mutex_);
+};
+
 template <typename EndpointQos>
 EndpointQos WithPolicies(EndpointQos endpoint, Qos qos, int depth) {
   endpoint.reliability().kind =
@@ -100,8 +135,9 @@ absl::Status Refused(const RosTopic& topic) {
 
 class FastDdsNode final : public DdsNode {
  public:
-  explicit FastDdsNode(dds::DomainParticipant* participant)
-      : participant_(participant),
+  FastDdsNode(std::unique_ptr<Directory> directory, dds::DomainParticipant* participant)
+      : directory_(std::move(directory)),
+        participant_(participant),
         publisher_(participant->create_publisher(dds::PUBLISHER_QOS_DEFAULT)),
         subscriber_(participant->create_subscriber(dds::SUBSCRIBER_QOS_DEFAULT)) {}
 
@@ -128,6 +164,15 @@ class FastDdsNode final : public DdsNode {
     return reader == nullptr ? Refused(topic) : absl::OkStatus();
   }
 
+  void Unsubscribe(const std::string& topic) override {
+    subscriber_->delete_datareader(subscriber_->lookup_datareader("rt" + topic));
+    participant_->delete_topic(topics_.extract(topic).mapped());
+  }
+
+  std::set<std::string> PublishedTypes(const std::string& topic) const override {
+    return directory_->TypesOn(topic);
+  }
+
  private:
   // As for tf.
   static constexpr int kDepth = 100;
@@ -145,6 +190,7 @@ class FastDdsNode final : public DdsNode {
     return found;
   }
 
+  std::unique_ptr<Directory> directory_;
   dds::DomainParticipant* participant_;
   dds::Publisher* publisher_;
   dds::Subscriber* subscriber_;
@@ -160,6 +206,8 @@ std::string Variable(const char* name) {
 // Shared memory is left out: it fails silently between Fast DDS versions, users and containers.
 void UseUdp(bool localhost_only, dds::DomainParticipantQos& qos) {
   const auto udp = std::make_shared<eprosima::fastdds::rtps::UDPv4TransportDescriptor>();
+  // A cloud comes in one burst, and is lost if any part is. Linux grants up to net.core.rmem_max.
+  udp->receiveBufferSize = 32 << 20;
   qos.transport().use_builtin_transports = false;
   qos.transport().user_transports = {udp};
   if (!localhost_only) return;
@@ -208,10 +256,13 @@ absl::StatusOr<std::unique_ptr<DdsNode>> DdsNode::Join() {
   qos.name("fleetloc");
   // An XML profile's own transports stay.
   if (localhost_only || qos.transport().use_builtin_transports) UseUdp(localhost_only, qos);
-  dds::DomainParticipant* participant = factory.create_participant(domain, qos);
+  auto directory = std::make_unique<Directory>();
+  // With a mask, the directory would take the readers' data from their own listeners.
+  dds::DomainParticipant* participant =
+      factory.create_participant(domain, qos, directory.get(), dds::StatusMask::none());
   if (participant == nullptr)
     return absl::UnavailableError(absl::StrCat("cannot join DDS domain ", domain));
-  return std::make_unique<FastDdsNode>(participant);
+  return std::make_unique<FastDdsNode>(std::move(directory), participant);
 }
 
 }  // namespace fleetloc::bridge

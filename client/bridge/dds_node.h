@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -56,6 +57,11 @@ class DdsNode {
   // Calls `on_message` on one of Fast DDS's threads with what other nodes publish.
   virtual absl::Status Subscribe(const RosTopic& topic,
                                  std::function<void(std::string)> on_message) = 0;
+  // For a topic that has been subscribed to once, and not advertised. It may then get another type.
+  virtual void Unsubscribe(const std::string& topic) = 0;
+
+  // The types that other nodes now publish on `topic`, as RosTopic names them.
+  virtual std::set<std::string> PublishedTypes(const std::string& topic) const = 0;
 };
 
 }  // namespace fleetloc::bridge

@@ -41,13 +41,13 @@ Localization::Localization(const Config& config, const client::Client& client,
       correction_(config.limits),
       link_(config, client, std::move(on_estimate)) {
   for (const std::string& topic : config.params.names.scan_topics)
-    last_scans_s_[config.Resolve(topic)];
+    scan_topics_[config.Resolve(topic)];
 }
 
-bool Localization::OnScan(const std::string& topic, const formats::WireReader& message,
-                          double now_s) {
-  last_scans_s_[topic] = now_s;
-  return assembler_.AddScan(message, now_s);
+bool Localization::OnScan(const std::string& topic, formats::LidarType type,
+                          const formats::WireReader& message, double now_s) {
+  scan_topics_[topic].last_s = now_s;
+  return assembler_.AddScan(type, message, now_s);
 }
 
 bool Localization::OnTf(bool is_static, const formats::WireReader& message, double now_s) {
@@ -130,9 +130,13 @@ bool Localization::OdometryHasStopped(double now_s) const {
 
 std::vector<std::string> Localization::MissingInput(double now_s) const {
   std::vector<std::string> problems;
-  for (const auto& [topic, last_s] : last_scans_s_) {
-    if (!last_s || now_s - *last_s > kMissedAfterSeconds)
-      problems.push_back("no scans on " + topic);
+  for (const auto& [name, topic] : scan_topics_) {
+    if (topic.last_s && now_s - *topic.last_s <= kMissedAfterSeconds) continue;
+    problems.push_back("no scans on " + name);
+    if (!topic.unusable_type.empty()) {
+      absl::StrAppend(&problems.back(), ", whose type is ", formats::Quoted(topic.unusable_type),
+                      " and not ", formats::kLidarTypeNames);
+    }
   }
   if (OdometryHasStopped(now_s)) {
     problems.push_back(absl::StrCat("the odometry from ", assembler_.frames()->odom, " to ",

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/bridge/config.h"
@@ -29,11 +30,17 @@ class Localization {
                std::function<void(const v1::Estimate&)> on_estimate);
 
   // These return false for a message that cannot be decoded.
-  bool OnScan(const std::string& topic, const formats::WireReader& message, double now_s);
+  bool OnScan(const std::string& topic, formats::LidarType type, const formats::WireReader& message,
+              double now_s);
   bool OnTf(bool is_static, const formats::WireReader& message, double now_s);
   bool OnOdometry(const formats::WireReader& message, double now_s);
   bool OnInitialPose(const formats::WireReader& message, double now_s);
   bool OnMap(const formats::WireReader& message);
+
+  // `type` is what is published on a scan topic and cannot be used, or empty.
+  void SetUnusableType(const std::string& topic, std::string type) {
+    scan_topics_[topic].unusable_type = std::move(type);
+  }
 
   // For what `on_estimate` was called with.
   void OnEstimate(const v1::Estimate& estimate, double now_s);
@@ -47,6 +54,11 @@ class Localization {
   double stamp_s() const { return odometry_ ? odometry_->moment.stamp_s : 0; }
 
  private:
+  struct ScanTopic {
+    std::optional<double> last_s;
+    std::string unusable_type;
+  };
+
   void PublishTransform();
   bool OdometryHasStopped(double now_s) const;
   std::vector<std::string> MissingInput(double now_s) const;
@@ -61,7 +73,7 @@ class Localization {
   Correction correction_;
   ServerLink link_;
 
-  std::map<std::string, std::optional<double>> last_scans_s_;
+  std::map<std::string, ScanTopic> scan_topics_;
   // What a scan last lacked, and when.
   absl::Status scan_problem_;
   double scan_problem_s_ = 0;

@@ -46,6 +46,8 @@ absl::StatusOr<formats::AmclParams> BridgeParams(const BridgeFlags& flags) {
   if (!flags.names.odom_frame.empty()) names.odom_frame = flags.names.odom_frame;
   if (!flags.names.base_frame.empty()) names.base_frame = flags.names.base_frame;
   names.odom_topic = flags.names.odom_topic;
+  names.mounts = flags.names.mounts;
+  names.height_band = flags.names.height_band;
   if (flags.initial_pose)
     *params.initial_pose.emplace().mutable_mean() = ToProto(*flags.initial_pose);
   params.use_sim_time |= flags.use_sim_time;

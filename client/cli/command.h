@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -52,7 +53,7 @@ class Command {
                      const std::string& example) const;
 
   // A name without dashes is positional. `target` has a type that ParseFlag knows; a number or text
-  // that it holds already is shown as the default. Only a vector may be given more than once.
+  // that it holds already is shown as the default. Only a list may be given more than once.
   template <typename T>
   Flag Option(const std::string& name, const std::string& placeholder, T& target,
               const std::string& help) const {
@@ -60,7 +61,9 @@ class Command {
     if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
       if (target != T()) shown_default = absl::StrCat(" Default: ", target, ".");
     }
-    return Add(name, placeholder, help + shown_default, std::is_same_v<T, std::vector<std::string>>,
+    constexpr bool kIsList = std::is_same_v<T, std::vector<std::string>> ||
+                             std::is_same_v<T, std::map<std::string, formats::Transform>>;
+    return Add(name, placeholder, help + shown_default, kIsList,
                [&target](const std::string& text) { return ParseFlag(text, target); });
   }
 

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,11 @@
 #include "absl/strings/str_cat.h"
 #include "core/geometry/pose.h"
 #include "core/geometry/region.h"
+
+namespace fleetloc::formats {
+struct HeightBand;
+struct Transform;
+}  // namespace fleetloc::formats
 
 // The types that a flag can have. Each returns InvalidArgument that quotes the text.
 namespace fleetloc::cli {
@@ -24,6 +30,10 @@ absl::Status ParseFlag(const std::string& text, double& value);
 absl::Status ParseFlag(const std::string& text, Pose& value);
 // MIN_X,MIN_Y,MAX_X,MAX_Y.
 absl::Status ParseFlag(const std::string& text, Region& value);
+// FRAME=X,Y,Z,ROLL,PITCH,YAW. Adds to `mounts`.
+absl::Status ParseFlag(const std::string& text, std::map<std::string, formats::Transform>& mounts);
+// MIN,MAX.
+absl::Status ParseFlag(const std::string& text, formats::HeightBand& value);
 
 template <std::integral T>
 absl::Status ParseFlag(const std::string& text, T& value) {

@@ -40,10 +40,15 @@ absl::StatusOr<formats::AmclParams> OptionFlags::Read() const {
 }
 
 void AddRosNameFlags(Command command, formats::RosNames& names) {
-  command.Option("--scan-topic", "TOPIC", names.scan_topics, "A lidar's topic; may be repeated.");
+  command.Option("--scan-topic", "TOPIC", names.scan_topics,
+                 "A lidar's topic, of scans or point clouds; may be repeated.");
   command.Option("--odom-topic", "TOPIC", names.odom_topic, "Takes odometry from here, not tf.");
   command.Option("--odom-frame", "FRAME", names.odom_frame, "The odometry's frame.");
   command.Option("--base-frame", "FRAME", names.base_frame, "The robot's frame.");
+  command.Option("--mount", "FRAME=X,Y,Z,ROLL,PITCH,YAW", names.mounts,
+                 "A lidar's pose in the base frame, used instead of tf; may be repeated.");
+  command.Option("--height-band", "MIN,MAX", names.height_band,
+                 "The heights above the floor at which a point cloud is used.");
 }
 
 }  // namespace fleetloc::cli

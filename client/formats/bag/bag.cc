@@ -30,7 +30,9 @@ class SplitBag final : public Bag {
       if (!more) continue;
       // rosbag2 can compress each message. No CDR message begins like that.
       if (message.topic->encoding == Encoding::kCdr && absl::StartsWith(message.data, kZstdMagic)) {
-        message.data = decompressed_.emplace(message.data).Read(kMaxMessageBytes);
+        // With enough more for the decoder to see that a cloud is over the limit.
+        message.data =
+            decompressed_.emplace(message.data).Read(message.topic->max_message_bytes() + 1024);
       }
       return true;
     }

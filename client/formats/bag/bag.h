@@ -10,10 +10,12 @@
 #include "absl/strings/string_view.h"
 #include "client/formats/io/input.h"
 #include "client/formats/io/notes.h"
+#include "client/formats/ros/lidar_message.h"
 #include "client/formats/ros/wire_reader.h"
 
 namespace fleetloc::formats {
 
+// Of any record but a point cloud.
 inline constexpr size_t kMaxMessageBytes = size_t{16} << 20;
 inline constexpr size_t kMaxTopics = 10000;
 // Longer names of topics and types are shortened.
@@ -21,6 +23,9 @@ inline constexpr size_t kMaxNameBytes = 256;
 
 struct Topic {
   Topic(absl::string_view raw_name, absl::string_view raw_type, Encoding wire_encoding);
+
+  size_t max_message_bytes() const { return is_cloud() ? kMaxCloudBytes : kMaxMessageBytes; }
+  bool is_cloud() const { return LidarTypeOf(type) == LidarType::kCloud; }
 
   // With a leading slash.
   std::string name;

@@ -1,6 +1,8 @@
 #include "client/formats/bag/bag_file.h"
 
 #include "absl/strings/str_cat.h"
+#include "client/formats/io/text.h"
+#include "client/formats/ros/scan_assembler.h"
 #include "core/base/status_macros.h"
 
 namespace fleetloc::formats {
@@ -29,6 +31,15 @@ absl::Status BagFile::CheckSize(uint64_t size) {
   if (size <= kMaxMessageBytes) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       "a record of ", size, " bytes is over the limit of ", kMaxMessageBytes >> 20, " MiB"));
+}
+
+absl::StatusOr<bool> BagFile::Admit(const Topic& topic, uint64_t size, double arrival_s) const {
+  if (size <= topic.max_message_bytes()) return true;
+  if (!topic.is_cloud()) return CheckSize(size);
+  request_.notes->Count(absl::StrCat("skipped a cloud on ", Quoted(topic.name),
+                                     " that is over the limit of ", kMaxCloudBytes >> 20, " MiB"),
+                        AtStamp(arrival_s));
+  return false;
 }
 
 void BagFile::NoteCut() const {
@@ -90,12 +101,17 @@ absl::Status RecordFile::Skip(uint64_t size) {
 absl::StatusOr<RecordFile::Record> RecordFile::TakeMessage(uint32_t topic_id, double arrival_s,
                                                            uint64_t size, BagMessage& message) {
   FLEETLOC_ASSIGN_OR_RETURN(message.topic, FindTopic(topic_id));
-  if (message.topic == nullptr) {
+  bool wanted = message.topic != nullptr;
+  if (wanted) {
+    FLEETLOC_ASSIGN_OR_RETURN(wanted, Admit(*message.topic, size, arrival_s));
+  }
+  if (!wanted) {
     FLEETLOC_RETURN_IF_ERROR(Skip(size));
     return Record::kOther;
   }
   message.arrival_s = arrival_s;
-  FLEETLOC_ASSIGN_OR_RETURN(message.data, Take(size));
+  message.data = input().Read(size);
+  if (message.data.size() < size) return EndsInRecord();
   return Record::kMessage;
 }
 

@@ -22,6 +22,9 @@ class BagFile : public Bag {
   absl::StatusOr<const Topic*> FindTopic(uint32_t id) const;
 
   static absl::Status CheckSize(uint64_t size);
+  // Whether to read a message. A cloud over the limit may be a map that nobody needs, so it is
+  // skipped with a note.
+  absl::StatusOr<bool> Admit(const Topic& topic, uint64_t size, double arrival_s) const;
   void NoteCut() const;
   const std::filesystem::path& path() const { return path_; }
 

@@ -55,30 +55,37 @@ class SqliteBag final : public BagFile {
     // Without this, SQLite refuses a file that is shorter than its header says.
     sqlite3_db_config(database, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
-    sqlite3_limit(database, SQLITE_LIMIT_LENGTH, kMaxMessageBytes);
+    sqlite3_limit(database, SQLITE_LIMIT_LENGTH, kMaxCloudBytes);
     sqlite3_exec(database, "PRAGMA locking_mode = EXCLUSIVE", nullptr, nullptr, nullptr);
 
     FLEETLOC_ASSIGN_OR_RETURN(const std::string wanted_ids, ReadTopics());
     FLEETLOC_ASSIGN_OR_RETURN(const Statement last, Prepare("SELECT max(id) FROM messages"));
     if (sqlite3_step(last.get()) == SQLITE_ROW) last_id_ = sqlite3_column_double(last.get(), 0);
+    // SQLite gives a blob's length without loading it.
     FLEETLOC_ASSIGN_OR_RETURN(
-        messages_, Prepare(absl::StrCat("SELECT id, topic_id, timestamp, data FROM messages WHERE "
-                                        "+topic_id IN (",
-                                        wanted_ids, ") ORDER BY id")));
+        messages_,
+        Prepare(absl::StrCat(
+            "SELECT id, topic_id, timestamp, length(data), iif(length(data) <= ", kMaxCloudBytes,
+            ", data, NULL) FROM messages WHERE +topic_id IN (", wanted_ids, ") ORDER BY id")));
     return absl::OkStatus();
   }
 
   absl::StatusOr<bool> Next(BagMessage& message) override {
-    const int result = sqlite3_step(messages_.get());
-    if (result == SQLITE_CORRUPT) NoteCut();
-    if (result == SQLITE_CORRUPT || result == SQLITE_DONE) return false;
-    if (result != SQLITE_ROW) return Failure();
-    id_ = sqlite3_column_double(messages_.get(), 0);
-    message.topic = FindTopic(sqlite3_column_int(messages_.get(), 1)).value_or(nullptr);
-    if (message.topic == nullptr) return FileError(path(), "is damaged: a message has no topic");
-    message.arrival_s = static_cast<double>(sqlite3_column_int64(messages_.get(), 2)) / 1e9;
-    message.data = ColumnBytes(messages_, 3);
-    return true;
+    while (true) {
+      const int result = sqlite3_step(messages_.get());
+      if (result == SQLITE_CORRUPT) NoteCut();
+      if (result == SQLITE_CORRUPT || result == SQLITE_DONE) return false;
+      if (result != SQLITE_ROW) return Failure();
+      id_ = sqlite3_column_double(messages_.get(), 0);
+      message.topic = FindTopic(sqlite3_column_int(messages_.get(), 1)).value_or(nullptr);
+      if (message.topic == nullptr) return FileError(path(), "is damaged: a message has no topic");
+      message.arrival_s = static_cast<double>(sqlite3_column_int64(messages_.get(), 2)) / 1e9;
+      message.data = ColumnBytes(messages_, 4);
+      const absl::StatusOr<bool> admitted =
+          Admit(*message.topic, sqlite3_column_int64(messages_.get(), 3), message.arrival_s);
+      if (!admitted.ok()) return FileError(path(), admitted.status().message());
+      if (*admitted) return true;
+    }
   }
 
   double progress() const override {

@@ -20,9 +20,11 @@ class BagLog final : public LogReader {
     DescribePlan(names);
     const bool scans_were_guessed = names.required.scan_topics.empty();
     const auto wants = [this, scans_were_guessed](const Topic& topic) {
-      // A lidar that began after the survey is read just to tell the user of it.
-      return plan_.Uses(topic) || (scans_were_guessed && RoleOf(topic) == TopicRole::kScan &&
-                                   std::ranges::count(plan_.other_scan_topics, topic.name) == 0);
+      // A lidar that began after the survey is read just to tell the user of it. Clouds are too
+      // large for that, and are often not a lidar's.
+      return plan_.Uses(topic) ||
+             (scans_were_guessed && RoleOf(topic) == TopicRole::kScan && !topic.is_cloud() &&
+              std::ranges::count(plan_.other_scan_topics, topic.name) == 0);
     };
     if (!plan_.topics_in_turn) {
       bag_ = OpenBag(files, {wants, &notes()});
@@ -78,8 +80,11 @@ class BagLog final : public LogReader {
  private:
   // Tells only of the choices that the user might have made otherwise.
   void DescribePlan(const NameChoices& names) {
-    if (names.required.scan_topics.empty() && !plan_.other_scan_topics.empty()) {
-      NoteUnusedScans(plan_.other_scan_topics);
+    if (names.required.scan_topics.empty()) {
+      if (plan_.scan_topics.size() + plan_.other_scan_topics.size() > 1) {
+        NoteChoice(plan_.other_scan_topics);
+      }
+      for (const std::string& note : plan_.unusable_topics) notes().Add(note);
     }
     if (names.required.odom_topic.empty() && !plan_.odom_topic.empty()) {
       notes().Add(absl::StrCat("tf has no odometry; using ", Quoted(plan_.odom_topic)));
@@ -95,9 +100,9 @@ class BagLog final : public LogReader {
     }
   }
 
-  void NoteUnusedScans(const std::vector<std::string>& topics) {
+  void NoteChoice(const std::vector<std::string>& unused) {
     notes().Add(absl::StrCat("using the scans on ", QuotedList(plan_.scan_topics),
-                             " and not those on ", QuotedList(topics),
+                             unused.empty() ? "" : " and not those on ", QuotedList(unused),
                              "; choose with --scan-topic, once for each lidar"));
   }
 
@@ -109,8 +114,11 @@ class BagLog final : public LogReader {
     if (role != TopicRole::kScan) {
       return assembler_.AddTf(message.reader(), role == TopicRole::kStaticTf, message.arrival_s);
     }
-    if (plan_.Uses(*message.topic)) return assembler_.AddScan(message.reader(), message.arrival_s);
-    NoteUnusedScans({message.topic->name});
+    if (plan_.Uses(*message.topic)) {
+      return assembler_.AddScan(*LidarTypeOf(message.topic->type), message.reader(),
+                                message.arrival_s);
+    }
+    NoteChoice({message.topic->name});
     return true;
   }
 

@@ -4,21 +4,24 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "client/formats/io/text.h"
+#include "client/formats/log/lidar_census.h"
+#include "client/formats/log/lidar_choice.h"
 #include "core/base/status_macros.h"
 
 namespace fleetloc::formats {
 namespace {
 
-// Time for every publisher to have been heard, from the first scan on.
-constexpr double kSurveySeconds = 10;
 // How far a recorder may write the odometry behind the scans.
 constexpr double kBagPatienceSeconds = 2;
 
@@ -38,24 +41,17 @@ std::optional<std::string> MatchTopic(const std::vector<std::string>& topics,
   return *std::ranges::find_if(topics, matches);
 }
 
-absl::StatusOr<std::string> RequireTopic(const std::vector<std::string>& topics,
-                                         const std::string& name, absl::string_view flag) {
-  if (std::optional<std::string> topic = MatchTopic(topics, name)) return *topic;
-  return absl::NotFoundError(
-      absl::StrCat(flag, " ", Quoted(name), " names no single topic of its type; ",
-                   topics.empty() ? "there are none" : "the choices are ", QuotedList(topics)));
-}
-
-// `topics` must not be empty.
-absl::StatusOr<std::string> ChooseTopic(const std::vector<std::string>& topics,
-                                        const std::vector<std::string>& usual_names,
-                                        absl::string_view advice) {
-  if (topics.size() == 1) return topics.front();
-  for (const std::string& name : usual_names) {
-    if (std::optional<std::string> topic = MatchTopic(topics, name)) return *topic;
-  }
+absl::Status SeveralTopics(const std::vector<std::string>& topics, absl::string_view advice) {
   return absl::InvalidArgumentError(
       absl::StrCat("has several topics to choose from (", QuotedList(topics), "); ", advice));
+}
+
+std::optional<std::string> MatchAnyTopic(const std::vector<std::string>& topics,
+                                         const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (std::optional<std::string> topic = MatchTopic(topics, name)) return topic;
+  }
+  return std::nullopt;
 }
 
 template <typename Value>
@@ -69,10 +65,12 @@ std::vector<std::string> NamesOf(const std::map<std::string, Value>& by_name) {
 // The first of everything in a bag.
 class Survey {
  public:
-  explicit Survey(const NameChoices& names) : names_(names) {}
+  explicit Survey(const NameChoices& names)
+      : names_(names), lidars_(!names.required.scan_topics.empty()) {}
 
   bool Declare(const Topic& topic) {
     if (types_.size() < kMaxTopics) types_.emplace(topic.name, topic.type);
+    lidars_.Declare(topic);
     return RoleOf(topic) != TopicRole::kNone;
   }
 
@@ -82,31 +80,49 @@ class Survey {
     const TopicRole role = RoleOf(*message.topic);
     if (role != TopicRole::kStaticTf) WatchOrder(message);
     if (role == TopicRole::kScan) {
-      const auto scan =
-          scan_frames_.contains(topic) ? std::nullopt : DecodeLaserScan(message.reader());
-      if (scan) news_ |= scan_frames_.emplace(topic, scan->header.frame).second;
-      if (scan && !first_scan_s_) first_scan_s_ = message.arrival_s;
+      news_ |= lidars_.Add(message);
     } else if (role == TopicRole::kOdometry) {
       if (const auto pose = DecodeOdometry(message.reader()))
         news_ |= odometry_.emplace(topic, *pose).second;
     } else if (const auto transforms = DecodeTf(message.reader())) {
       for (const StampedTransform& transform : *transforms) AddLink(topic, transform);
     }
-    return first_scan_s_ && std::abs(message.arrival_s - *first_scan_s_) > kSurveySeconds &&
-           std::exchange(news_, false);
+    return lidars_.IsComplete(message.arrival_s) && std::exchange(news_, false);
   }
 
   // NotFound if more of the bag might help.
   absl::StatusOr<BagPlan> Plan() const {
-    BagPlan plan = {.topics_in_turn = late_topic_ && !clock_stepped_back_};
-    FLEETLOC_RETURN_IF_ERROR(ChooseScanTopics(plan));
+    std::map<std::string, std::string> problems = lidars_.problems();
+    FLEETLOC_ASSIGN_OR_RETURN(std::vector<std::string> chosen, ChooseScanTopics(problems));
+    FLEETLOC_ASSIGN_OR_RETURN(BagPlan plan, PlanFor(std::move(chosen)));
+    for (const auto& [name, topic] : lidars_.topics()) {
+      if (std::ranges::count(plan.scan_topics, name) == 0) plan.other_scan_topics.push_back(name);
+    }
+    for (const auto& [name, problem] : problems) {
+      plan.unusable_topics.push_back(CannotUse(name, problem));
+    }
+    for (const auto& [frame, mount] : names_.required.mounts) {
+      const auto in_frame = [&](const std::string& name) { return FrameOf(name) == frame; };
+      if (std::ranges::none_of(plan.scan_topics, in_frame)) {
+        return absl::NotFoundError(absl::StrCat("--mount names the frame ", Quoted(frame),
+                                                ", but the scans on ", QuotedList(plan.scan_topics),
+                                                " are not in it"));
+      }
+    }
+    return plan;
+  }
+
+ private:
+  absl::StatusOr<BagPlan> PlanFor(std::vector<std::string> scan_topics) const {
+    BagPlan plan = {.scan_topics = std::move(scan_topics),
+                    .topics_in_turn = late_topic_ && !clock_stepped_back_};
     plan.filter_tf_by_namespace = std::ranges::any_of(links_, [&](const auto& link) {
       return SharesNamespace(std::get<0>(link.first), plan.scan_topics);
     });
+    const std::vector<std::string> odometry = NamesOf(odometry_);
     if (!names_.required.odom_topic.empty()) {
-      FLEETLOC_ASSIGN_OR_RETURN(
-          plan.odom_topic,
-          RequireTopic(NamesOf(odometry_), names_.required.odom_topic, "--odom-topic"));
+      FLEETLOC_ASSIGN_OR_RETURN(plan.odom_topic,
+                                RequireTopic(odometry, names_.required.odom_topic, "--odom-topic"));
     }
     absl::Status in_tf = Assemble(plan);
     if (in_tf.ok()) return plan;
@@ -114,20 +130,21 @@ class Survey {
         !names_.required.odom_frame.empty()) {
       return in_tf;
     }
-    if (odometry_.empty()) {
+    if (odometry.empty()) {
       const bool has_tf = std::ranges::any_of(
           links_, [](const auto& link) { return absl::EndsWith(std::get<0>(link.first), "/tf"); });
       return has_tf ? in_tf
                     : absl::NotFoundError(
                           "has no odometry: there is no /tf and no nav_msgs/Odometry topic");
     }
-    FLEETLOC_ASSIGN_OR_RETURN(plan.odom_topic, ChooseTopic(NamesOf(odometry_), {"odom"},
-                                                           "pass the odometry's as --odom-topic"));
+    plan.odom_topic =
+        odometry.size() == 1 ? odometry.front() : MatchTopic(odometry, "odom").value_or("");
+    if (plan.odom_topic.empty())
+      return SeveralTopics(odometry, "pass the odometry's as --odom-topic");
     FLEETLOC_RETURN_IF_ERROR(Assemble(plan));
     return plan;
   }
 
- private:
   void AddLink(const std::string& topic, const StampedTransform& transform) {
     if (links_.size() >= 2 * FrameTree::kMaxLinks || !IsPlausible(transform.parent_from_child))
       return;
@@ -143,28 +160,118 @@ class Survey {
     latest_s_ = std::max(latest_s_, message.arrival_s);
   }
 
-  absl::Status ChooseScanTopics(BagPlan& plan) const {
-    const std::vector<std::string> topics = NamesOf(scan_frames_);
-    if (topics.empty()) {
-      return absl::NotFoundError(absl::StrCat("has no sensor_msgs/LaserScan messages",
-                                              types_.empty() ? "" : "; its topics are ",
-                                              QuotedList(NamesOf(types_))));
+  const std::string& FrameOf(const std::string& topic) const {
+    return lidars_.topics().at(topic).frame;
+  }
+
+  std::string WithType(const std::string& topic) const {
+    const auto type = types_.find(topic);
+    if (type == types_.end()) return Quoted(topic);
+    return absl::StrCat(Quoted(topic), " (", absl::CHexEscape(type->second), ")");
+  }
+
+  std::string CannotUse(const std::string& topic, absl::string_view problem) const {
+    return absl::StrCat("cannot use ", WithType(topic), ": ", problem);
+  }
+
+  absl::StatusOr<std::string> RequireTopic(const std::vector<std::string>& topics,
+                                           const std::string& name, absl::string_view flag) const {
+    if (std::optional<std::string> topic = MatchTopic(topics, name)) return *topic;
+    std::string problem = absl::StrCat(Quoted(name), " names no single topic of its type");
+    if (const std::optional<std::string> other = MatchTopic(NamesOf(types_), name)) {
+      const auto known = lidars_.problems().find(*other);
+      problem = CannotUse(*other, known != lidars_.problems().end()
+                                      ? known->second
+                                      : "it has no messages of a type that the flag takes");
     }
+    return absl::NotFoundError(absl::StrCat(
+        flag, " ", problem, topics.empty() ? "; there is no other" : "; the choices are ",
+        QuotedList(topics)));
+  }
+
+  absl::Status NoLidar() const {
+    constexpr size_t kMaxListed = 20;
+    std::vector<std::string> names = NamesOf(types_);
+    // The user may have taken these for a lidar's.
+    std::ranges::stable_partition(names, [&](const std::string& name) {
+      return Mentions(name + types_.at(name),
+                      {"scan", "laser", "lidar", "point", "packet", "livox"});
+    });
+    std::string text = absl::StrCat("has no ", kLidarTypeNames, " messages that can be used");
+    for (size_t i = 0; i < std::min(names.size(), kMaxListed); ++i) {
+      absl::StrAppend(&text, i == 0 ? "; its topics are " : ", ", WithType(names[i]));
+    }
+    if (names.size() > kMaxListed)
+      absl::StrAppend(&text, " and ", names.size() - kMaxListed, " more");
+    for (const auto& [name, problem] : lidars_.problems() | std::views::take(kMaxListed)) {
+      absl::StrAppend(&text, "; ", CannotUse(name, problem));
+    }
+    return absl::NotFoundError(text);
+  }
+
+  // Adds to `problems` why a topic was no candidate.
+  absl::StatusOr<std::vector<std::string>> ChooseScanTopics(
+      std::map<std::string, std::string>& problems) const {
+    const std::vector<std::string> topics = NamesOf(lidars_.topics());
+    std::vector<std::string> chosen;
     for (const std::string& name : names_.required.scan_topics) {
-      FLEETLOC_ASSIGN_OR_RETURN(plan.scan_topics.emplace_back(),
-                                RequireTopic(topics, name, "--scan-topic"));
+      FLEETLOC_ASSIGN_OR_RETURN(chosen.emplace_back(), RequireTopic(topics, name, "--scan-topic"));
     }
-    if (plan.scan_topics.empty()) {
-      std::vector<std::string> usual_names = names_.preferred.scan_topics;
-      usual_names.emplace_back("scan");
-      FLEETLOC_ASSIGN_OR_RETURN(
-          plan.scan_topics.emplace_back(),
-          ChooseTopic(topics, usual_names, "pass --scan-topic once for each lidar"));
+    if (!chosen.empty()) return chosen;
+    if (topics.empty()) return NoLidar();
+
+    // A robot's own localizer most likely used the only plain scan, or the one of the usual name.
+    std::vector<std::string> plain;
+    for (const auto& [name, topic] : lidars_.topics()) {
+      if (topic.type == LidarType::kLaserScan) plain.push_back(name);
     }
-    std::ranges::copy_if(
-        topics, std::back_inserter(plan.other_scan_topics),
-        [&](const std::string& topic) { return std::ranges::count(plan.scan_topics, topic) == 0; });
-    return absl::OkStatus();
+    if (plain.size() == 1) return plain;
+    std::vector<std::string> usual_names = names_.preferred.scan_topics;
+    usual_names.emplace_back("scan");
+    std::optional<std::string> usual = MatchAnyTopic(plain, usual_names);
+    if (!usual) usual = MatchAnyTopic(topics, names_.preferred.scan_topics);
+    if (usual) return std::vector{*usual};
+    return ChooseAmongMounted(problems);
+  }
+
+  absl::StatusOr<std::vector<std::string>> ChooseAmongMounted(
+      std::map<std::string, std::string>& problems) const {
+    // Each costs a plan.
+    constexpr size_t kMaxCandidates = 64;
+    const absl::Status several = SeveralTopics(
+        NamesOf(lidars_.topics()), "pass --scan-topic once for each lidar of one robot");
+    if (lidars_.topics().size() > kMaxCandidates) return several;
+    std::vector<MountedTopic> candidates;
+    absl::Status first_failure;
+    for (const auto& [name, topic] : lidars_.topics()) {
+      const absl::StatusOr<MountedTopic> mounted = Mount(topic);
+      if (mounted.ok()) {
+        candidates.push_back(*mounted);
+      } else {
+        problems[name] = std::string(mounted.status().message());
+        first_failure.Update(mounted.status());
+      }
+    }
+    if (candidates.empty()) return first_failure;
+    const std::optional<std::vector<std::string>> chosen = ChooseLidars(std::move(candidates));
+    if (!chosen) return several;
+    return *chosen;
+  }
+
+  absl::StatusOr<MountedTopic> Mount(const LidarTopic& topic) const {
+    FLEETLOC_ASSIGN_OR_RETURN(const BagPlan plan, PlanFor({topic.name}));
+    const RobotFrames& frames = *plan.assembler->frames();
+    const LidarMount& mount = plan.assembler->mount(topic.frame);
+    FLEETLOC_RETURN_IF_ERROR(CheckOnRobot(mount, frames));
+    std::set<std::string> robot = {frames.base};
+    for (const auto& [key, transform] : links_) {
+      const std::string& tf = std::get<0>(key);
+      if (absl::EndsWith(tf, "/tf") && SharesNamespace(tf, plan.scan_topics)) robot.insert(tf);
+    }
+    return MountedTopic{.topic = topic,
+                        .robot = absl::StrJoin(robot, " "),
+                        .in_base_frame = topic.frame == frames.base && !mount.given,
+                        .base_from_lidar = mount.At({}).base_from_lidar};
   }
 
   absl::Status Assemble(BagPlan& plan) const {
@@ -176,7 +283,7 @@ class Survey {
     }
     if (!plan.odom_topic.empty()) plan.assembler->ExpectOdometry(odometry_.at(plan.odom_topic));
     for (const std::string& topic : plan.scan_topics) {
-      FLEETLOC_RETURN_IF_ERROR(plan.assembler->Prepare(scan_frames_.at(topic)));
+      FLEETLOC_RETURN_IF_ERROR(plan.assembler->Prepare(FrameOf(topic)));
     }
     return absl::OkStatus();
   }
@@ -184,12 +291,11 @@ class Survey {
   const NameChoices& names_;
   // By topic.
   std::map<std::string, std::string> types_;
-  std::map<std::string, std::string> scan_frames_;
   std::map<std::string, StampedTransform> odometry_;
   // By topic, parent and child.
   std::map<std::tuple<std::string, std::string, std::string>, StampedTransform> links_;
 
-  std::optional<double> first_scan_s_;
+  LidarCensus lidars_;
   bool news_ = false;
 
   std::map<std::string, double> last_arrivals_s_;
@@ -201,7 +307,7 @@ class Survey {
 }  // namespace
 
 TopicRole RoleOf(const Topic& topic) {
-  if (topic.type == "sensor_msgs/LaserScan") return TopicRole::kScan;
+  if (LidarTypeOf(topic.type)) return TopicRole::kScan;
   if (topic.type == "nav_msgs/Odometry") return TopicRole::kOdometry;
   if (topic.type != "tf2_msgs/TFMessage" && topic.type != "tf/tfMessage") return TopicRole::kNone;
   if (absl::EndsWith(topic.name, "/tf")) return TopicRole::kTf;

@@ -23,6 +23,8 @@ struct BagPlan {
   std::string odom_topic;
   // Scan topics that were seen and not chosen.
   std::vector<std::string> other_scan_topics;
+  // A note for each lidar topic that could not have been chosen.
+  std::vector<std::string> unusable_topics;
   // Only the tf topics in the scans' namespaces, if there are any, since robots that share a bag
   // may use the same frame names.
   bool filter_tf_by_namespace = false;

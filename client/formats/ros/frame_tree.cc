@@ -73,6 +73,14 @@ std::vector<std::vector<std::string>> FrameTree::Ancestors(const std::string& fr
   }
 }
 
+std::vector<const FrameTree::Link*> FrameTree::MovingLinks() const {
+  std::vector<const Link*> moving;
+  for (const auto& [frames, link] : links_) {
+    if (link.moving) moving.push_back(&link);
+  }
+  return moving;
+}
+
 std::vector<std::string> FrameTree::DescribeConflicts(const Path& path) const {
   std::vector<std::string> conflicts;
   for (const Step& step : path) {

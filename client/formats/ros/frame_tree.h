@@ -51,6 +51,9 @@ class FrameTree {
   // The frames above `frame`, a generation at a time from its parents up.
   std::vector<std::vector<std::string>> Ancestors(const std::string& frame) const;
 
+  // Those that /tf has spoken of.
+  std::vector<const Link*> MovingLinks() const;
+
   // Says how the frames along `path` are published in conflicting ways, and what is used.
   std::vector<std::string> DescribeConflicts(const Path& path) const;
 

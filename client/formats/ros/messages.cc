@@ -33,6 +33,61 @@ StampedTransform ReadStampedTransform(WireReader& reader) {
           .parent_from_child = ReadTransform(reader)};
 }
 
+// What comes before the ranges, with one echo or several.
+struct ScanStart {
+  Header header;
+  float angle_min_rad = 0;
+  float angle_increment_rad = 0;
+  float time_increment_s = 0;
+  float range_min_m = 0;
+  float range_max_m = 0;
+};
+
+ScanStart ReadScanStart(WireReader& reader) {
+  ScanStart start = {.header = ReadHeader(reader), .angle_min_rad = reader.Read<float>()};
+  reader.Read<float>();  // angle_max, on which drivers disagree
+  start.angle_increment_rad = reader.Read<float>();
+  start.time_increment_s = reader.Read<float>();
+  reader.Read<float>();  // scan_time
+  start.range_min_m = WithinOrZero(reader.Read<float>(), 0, kMaxRangeMetres);
+  start.range_max_m = WithinOrZero(reader.Read<float>(),
+                                   std::nextafter(start.range_min_m, INFINITY), kMaxRangeMetres);
+  return start;
+}
+
+std::vector<float> ReadFloats(WireReader& reader) {
+  std::vector<float> values(reader.Count(sizeof(float)));
+  for (float& value : values) value = reader.Read<float>();
+  return values;
+}
+
+LaserScan MakeLaserScan(const ScanStart& start, const std::vector<float>& ranges_m,
+                        std::vector<float> intensities) {
+  LaserScan message{.header = start.header};
+  if (ranges_m.size() > kMaxBeams ||
+      !IsPlausibleSweep(start.angle_min_rad, start.angle_increment_rad)) {
+    return message;
+  }
+  v1::Scan& scan = message.scan.emplace();
+  scan.set_angle_min_rad(start.angle_min_rad);
+  scan.set_angle_increment_rad(start.angle_increment_rad);
+  const float longest_increment_s =
+      kMaxSweepSeconds / static_cast<float>(std::max<size_t>(ranges_m.size(), 1));
+  scan.set_time_increment_s(
+      WithinOrZero(start.time_increment_s, -longest_increment_s, longest_increment_s));
+  scan.set_range_min_m(start.range_min_m);
+  scan.set_range_max_m(start.range_max_m);
+  scan.mutable_ranges_m()->Assign(ranges_m.begin(), ranges_m.end());
+
+  // Intensities that are all the same say nothing, and are not worth sending.
+  std::ranges::replace_if(intensities, [](float value) { return !std::isfinite(value); }, 0);
+  if (intensities.size() == ranges_m.size() &&
+      std::ranges::adjacent_find(intensities, std::not_equal_to()) != intensities.end()) {
+    scan.mutable_intensities()->Assign(intensities.begin(), intensities.end());
+  }
+  return message;
+}
+
 }  // namespace
 
 std::string FrameName(absl::string_view frame_id) {
@@ -58,48 +113,53 @@ Transform ReadTransform(WireReader& reader) {
   return transform;
 }
 
-void SetIntensities(std::span<float> intensities, v1::Scan& scan) {
-  std::ranges::replace_if(intensities, [](float value) { return !std::isfinite(value); }, 0);
-  if (std::ranges::adjacent_find(intensities, std::not_equal_to()) != intensities.end()) {
-    scan.mutable_intensities()->Assign(intensities.begin(), intensities.end());
-  }
+std::optional<LaserScan> DecodeLaserScan(WireReader reader) {
+  const ScanStart start = ReadScanStart(reader);
+  const std::vector<float> ranges_m = ReadFloats(reader);
+  if (!reader.ok()) return std::nullopt;
+  return MakeLaserScan(start, ranges_m, ReadFloats(reader));
 }
 
-std::optional<LaserScan> DecodeLaserScan(WireReader reader) {
-  LaserScan message{.header = ReadHeader(reader)};
-  const auto angle_min_rad = reader.Read<float>();
-  reader.Read<float>();  // angle_max, on which drivers disagree
-  const auto angle_increment_rad = reader.Read<float>();
-  const auto time_increment_s = reader.Read<float>();
-  reader.Read<float>();  // scan_time
-  const auto range_min_m = reader.Read<float>();
-  const auto range_max_m = reader.Read<float>();
-  const uint32_t count = reader.Count(sizeof(float));
-  if (!reader.ok()) return std::nullopt;
-  if (count > kMaxBeams || !IsPlausibleSweep(angle_min_rad, angle_increment_rad)) return message;
+std::optional<LaserScan> DecodeMultiEchoScan(WireReader reader) {
+  const WireReader whole = reader;
+  const ScanStart start = ReadScanStart(reader);
+  // A bag may give this type to plain scans, whose length shows what they are.
+  WireReader plain = reader;
+  ReadFloats(plain);
+  ReadFloats(plain);
+  if (plain.AtEnd()) return DecodeLaserScan(whole);
 
-  v1::Scan& scan = message.scan.emplace();
-  scan.set_angle_min_rad(angle_min_rad);
-  scan.set_angle_increment_rad(angle_increment_rad);
-  const float longest_increment_s = kMaxSweepSeconds / static_cast<float>(std::max(count, 1U));
-  scan.set_time_increment_s(
-      WithinOrZero(time_increment_s, -longest_increment_s, longest_increment_s));
-  scan.set_range_min_m(WithinOrZero(range_min_m, 0, kMaxRangeMetres));
-  scan.set_range_max_m(
-      WithinOrZero(range_max_m, std::nextafter(scan.range_min_m(), INFINITY), kMaxRangeMetres));
-  scan.mutable_ranges_m()->Resize(static_cast<int>(count), 0);
-  for (float& range_m : *scan.mutable_ranges_m()) range_m = reader.Read<float>();
-  if (reader.Count(sizeof(float)) == count) {
-    std::vector<float> intensities(count);
-    for (float& intensity : intensities) intensity = reader.Read<float>();
-    SetIntensities(intensities, scan);
+  std::vector<float> ranges_m(reader.CountOfStructs(sizeof(uint32_t)), NAN);
+  std::vector<size_t> chosen(ranges_m.size());
+  for (size_t beam = 0; beam < ranges_m.size(); ++beam) {
+    const auto rank = [&](float range_m) {
+      const bool no_return =
+          start.range_max_m > 0 ? range_m >= start.range_max_m : std::isinf(range_m);
+      return range_m > 0 ? (no_return ? 0 : range_m) : -1;
+    };
+    const std::vector<float> echoes_m = ReadFloats(reader);
+    if (echoes_m.empty()) continue;
+    chosen[beam] = std::ranges::max_element(echoes_m, {}, rank) - echoes_m.begin();
+    ranges_m[beam] = echoes_m[chosen[beam]];
   }
-  return message;
+  if (!reader.ok()) return std::nullopt;
+  std::vector<float> intensities;
+  if (reader.CountOfStructs(sizeof(uint32_t)) == chosen.size()) {
+    for (const size_t echo : chosen) {
+      const std::vector<float> echoes = ReadFloats(reader);
+      intensities.push_back(echo < echoes.size() ? echoes[echo] : 0);
+    }
+  }
+  return MakeLaserScan(start, ranges_m, std::move(intensities));
 }
 
 std::optional<std::vector<StampedTransform>> DecodeTf(WireReader reader) {
   constexpr size_t kLeastBytes = 8 + 2 * 4 + 7 * sizeof(double);
-  std::vector<StampedTransform> transforms(reader.Count(kLeastBytes));
+  // XCDR2 asks for the list's length in bytes, which is all the rest. It is not insisted on.
+  WireReader list = reader;
+  list.Bytes(list.Read<uint32_t>());
+  std::vector<StampedTransform> transforms(list.AtEnd() ? reader.CountOfStructs(kLeastBytes)
+                                                        : reader.Count(kLeastBytes));
   for (StampedTransform& transform : transforms) transform = ReadStampedTransform(reader);
   if (!reader.ok()) return std::nullopt;
   return transforms;

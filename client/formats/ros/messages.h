@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -47,6 +46,9 @@ std::optional<LaserScan> DecodeLaserScan(WireReader reader);               // se
 std::optional<std::vector<StampedTransform>> DecodeTf(WireReader reader);  // tf2_msgs/TFMessage
 std::optional<StampedTransform> DecodeOdometry(WireReader reader);         // nav_msgs/Odometry
 
+// sensor_msgs/MultiEchoLaserScan. Each beam reads its farthest echo, since the nearer ones are of
+// dust, glass and edges.
+std::optional<LaserScan> DecodeMultiEchoScan(WireReader reader);
 // geometry_msgs/PoseWithCovarianceStamped.
 std::optional<PoseEstimate> DecodePoseEstimate(WireReader reader);
 // nav_msgs/OccupancyGrid. It comes out just as from the file that the map server read.
@@ -57,9 +59,6 @@ double ReadTime(WireReader& reader);
 Header ReadHeader(WireReader& reader);
 // geometry_msgs/Pose and geometry_msgs/Transform alike.
 Transform ReadTransform(WireReader& reader);
-
-// Takes one for each range. If all are the same they say nothing, and are not worth sending.
-void SetIntensities(std::span<float> intensities, v1::Scan& scan);
 
 std::string FrameName(absl::string_view frame_id);
 

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "client/formats/io/plausible.h"
 #include "client/formats/io/text.h"
+#include "client/formats/ros/cloud_reduction.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
 
@@ -15,9 +16,13 @@ namespace fleetloc::formats {
 namespace {
 
 constexpr size_t kMaxWaitingScans = 500;
+// Two seconds of the largest lidars.
+constexpr size_t kMaxWaitingBytes = size_t{128} << 20;
 
-double SweepSeconds(const LaserScan& message) {
-  return message.scan ? message.scan->time_increment_s() * message.scan->ranges_m_size() : 0;
+// From the stamp to the far end of the sweep, which may lie before it.
+double SweepSeconds(const LidarMessage& message) {
+  const SweepTimes sweep = message.sweep().value_or(SweepTimes());
+  return sweep.end_s >= -sweep.start_s ? sweep.end_s : sweep.start_s;
 }
 
 // The velocity that drives `step` in `duration_s`, unless no robot could.
@@ -27,19 +32,6 @@ std::optional<Twist> PossibleVelocity(const Pose& step, double duration_s) {
   if (std::hypot(velocity.forward_m_s, velocity.left_m_s, velocity.turn_rad_s) < kFastest)
     return velocity;
   return std::nullopt;
-}
-
-Joint JointOf(const std::string& base, FrameTree::Path mount, const Moment& moment) {
-  Joint joint = {.frame = mount.empty() ? base : mount.back().end(),
-                 .parent = base,
-                 .base_from_lidar = Follow(mount, moment)};
-  // Otherwise the lidar is the base or above it, and has no parent within the robot.
-  if (!mount.empty() && mount.back().to_child) {
-    joint.parent = mount.back().link->parent;
-    mount.pop_back();
-    joint.base_from_parent = Follow(mount, moment);
-  }
-  return joint;
 }
 
 }  // namespace
@@ -54,13 +46,14 @@ bool ScanAssembler::CheckPlausible(const StampedTransform& transform) {
   return false;
 }
 
-bool ScanAssembler::AddScan(const WireReader& message, double arrival_s) {
-  std::optional<LaserScan> scan = DecodeLaserScan(message);
+bool ScanAssembler::AddScan(LidarType type, const WireReader& message, double arrival_s) {
+  std::optional<LidarMessage> scan = DecodeLidarMessage(type, message);
   if (!scan) return false;
   // Scans of several lidars overlap by up to a sweep.
   const double overlap_s = last_scan_ && last_scan_->frame == scan->header.frame ? 0 : 0.25;
   const bool stepped_back = last_scan_ && scan->header.stamp_s < last_scan_->stamp_s - overlap_s;
   last_scan_ = scan->header;
+  waiting_bytes_ += scan->MemoryBytes();
   waiting_.push_back({*std::move(scan), arrival_s, stepped_back});
   return true;
 }
@@ -97,7 +90,8 @@ absl::Status ScanAssembler::Prepare(const std::string& scan_frame) {
   } else {
     FLEETLOC_ASSIGN_OR_RETURN(frames, FindFramesInTf(tree_, scan_frame, names_));
   }
-  FLEETLOC_ASSIGN_OR_RETURN(FrameTree::Path mount, FindMount(tree_, frames.base, scan_frame));
+  FLEETLOC_ASSIGN_OR_RETURN(LidarMount mount,
+                            FindMount(tree_, frames.base, scan_frame, names_.required.mounts));
   mounts_[scan_frame] = std::move(mount);
   frames_ = std::move(frames);
   return absl::OkStatus();
@@ -130,12 +124,15 @@ std::optional<Pose> ScanAssembler::OdometryAt(const Moment& moment) const {
 
 bool ScanAssembler::MustWait(const WaitingScan& scan, double now_s) {
   // The recorder's clock can step back too.
-  if (std::abs(now_s - scan.arrival_s) > patience_s_ || waiting_.size() > kMaxWaitingScans)
+  if (std::abs(now_s - scan.arrival_s) > patience_s_ || waiting_.size() > kMaxWaitingScans ||
+      waiting_bytes_ > kMaxWaitingBytes) {
     return false;
+  }
   if (scan.stepped_back || !Prepare(scan.message.header.frame).ok() || odometry().empty())
     return true;
   const double stamp_s = scan.message.header.stamp_s;
-  return odometry().newest_moment().stamp_s < stamp_s + std::max(SweepSeconds(scan.message), 0.0) ||
+  const double end_s = scan.message.sweep().value_or(SweepTimes()).end_s;
+  return odometry().newest_moment().stamp_s < stamp_s + std::max(end_s, 0.0) ||
          !odometry().Around({stamp_s, scan.arrival_s});
 }
 
@@ -143,10 +140,12 @@ std::optional<absl::Status> ScanAssembler::Next(double now_s, v1::UpdateRequest&
   if (waiting_.empty() || MustWait(waiting_.front(), now_s)) return std::nullopt;
   WaitingScan scan = std::move(waiting_.front());
   waiting_.pop_front();
+  waiting_bytes_ -= scan.message.MemoryBytes();
 
-  // A scan is sent when its sweep ends, and stamped with the beginning.
+  // A message is sent when its sweep ends.
   const double sweep_s = SweepSeconds(scan.message);
-  const Moment moment = {scan.message.header.stamp_s, scan.arrival_s - std::abs(sweep_s)};
+  const double end_s = scan.message.sweep().value_or(SweepTimes()).end_s;
+  const Moment moment = {scan.message.header.stamp_s, scan.arrival_s - end_s};
   update.Clear();
   joint_.reset();
   update.set_stamp_s(moment.stamp_s);
@@ -155,27 +154,54 @@ std::optional<absl::Status> ScanAssembler::Next(double now_s, v1::UpdateRequest&
   return status;
 }
 
-absl::Status ScanAssembler::FillScan(LaserScan& message, const Moment& moment,
+// As seen from the base at `moment`. Empty unless the odometry covers the sweep without a leap.
+std::vector<Pose> ScanAssembler::PosesDuring(const SweepTimes& sweep, const Moment& moment) const {
+  constexpr int kSteps = 8;
+  const bool by_stamp = odometry().Near(moment).has_value();
+  const auto pose_after = [&](double after_s) {
+    const Moment then = {moment.stamp_s + after_s, moment.arrival_s + after_s};
+    return ToBase(by_stamp ? odometry().Around(then) : odometry().NearArrival(then), then);
+  };
+  const std::optional<Pose> at_stamp = pose_after(0);
+  const double longest_s = std::max(std::abs(sweep.start_s), std::abs(sweep.end_s));
+  std::vector<Pose> poses;
+  for (int step = 0; step <= kSteps; ++step) {
+    const std::optional<Pose> pose =
+        pose_after(std::lerp(sweep.start_s, sweep.end_s, 1.0 * step / kSteps));
+    if (!at_stamp || !pose || !PossibleVelocity(Between(*at_stamp, *pose), longest_s)) return {};
+    poses.push_back(Between(*at_stamp, *pose));
+  }
+  return poses;
+}
+
+absl::Status ScanAssembler::FillScan(LidarMessage& message, const Moment& moment,
                                      v1::UpdateRequest& update) {
-  FLEETLOC_RETURN_IF_ERROR(Prepare(message.header.frame));
-  const FrameTree::Path& mount = mounts_.at(message.header.frame);
-  FrameTree::Path used = mount;
+  const std::string& frame = message.header.frame;
+  if (message.type == LidarType::kCloud) FLEETLOC_RETURN_IF_ERROR(CheckNotWorldFrame(frame));
+  FLEETLOC_RETURN_IF_ERROR(Prepare(frame));
+  const LidarMount& mount = mounts_.at(frame);
+  FrameTree::Path used = mount.path;
   if (frames_->moving) used.push_back(*frames_->moving);
   for (const std::string& conflict : tree_.DescribeConflicts(used)) notes_.Add(conflict);
 
-  const Transform base_from_lidar = Follow(mount, moment);
-  if (!(Distance(base_from_lidar, Transform()) <= kMaxMountMetres)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("tf puts the lidar ", Quoted(message.header.frame), " over ", kMaxMountMetres,
-                     " m from ", Quoted(frames_->base), "; check --base-frame"));
+  Joint joint = mount.At(moment);
+  if (!(Distance(joint.base_from_lidar, Transform()) <= kMaxMountMetres)) {
+    return absl::InvalidArgumentError(absl::StrCat("tf puts the lidar ", Quoted(frame), " over ",
+                                                   kMaxMountMetres, " m from ",
+                                                   Quoted(frames_->base), "; check --base-frame"));
   }
-  if (!message.scan) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a scan has absurd angles or over ", kMaxBeams, " beams"));
+  FLEETLOC_RETURN_IF_ERROR(message.content.status());
+  if (const auto* cloud = std::get_if<PointCloud>(&*message.content)) {
+    FLEETLOC_RETURN_IF_ERROR(CheckOnRobot(mount, *frames_));
+    *update.add_scans() =
+        ReduceCloud(*cloud, joint.base_from_lidar,
+                    cloud->sweep ? PosesDuring(*cloud->sweep, moment) : std::vector<Pose>(),
+                    names_.required.height_band);
+  } else {
+    v1::Scan& scan = *update.add_scans() = std::get<v1::Scan>(*std::move(message.content));
+    *scan.mutable_mount() = ToMount(joint.base_from_lidar);
   }
-  v1::Scan& scan = *update.add_scans() = *std::move(message.scan);
-  *scan.mutable_mount() = ToMount(base_from_lidar);
-  joint_ = JointOf(frames_->base, mount, moment);
+  joint_ = std::move(joint);
   return absl::OkStatus();
 }
 

@@ -10,7 +10,7 @@
 #include "client/formats/io/notes.h"
 #include "client/formats/ros/frame_tree.h"
 #include "client/formats/ros/joint.h"
-#include "client/formats/ros/messages.h"
+#include "client/formats/ros/lidar_message.h"
 #include "client/formats/ros/names.h"
 #include "client/formats/ros/robot_frames.h"
 #include "fleetloc/v1/localization.pb.h"
@@ -23,8 +23,8 @@ struct OdometrySample {
 };
 
 // Turns a robot's messages, from a bag or live, into updates: each scan with its mount and with the
-// odometry at its stamp. Scans come out in the order in which they went in, each as soon as the
-// odometry has caught up with it.
+// odometry at its stamp. A point cloud becomes a scan on the way. Scans come out in the order in
+// which they went in, each as soon as the odometry has caught up with it.
 class ScanAssembler {
  public:
   // A scan waits at most `patience_s` for its odometry, in the time of the arrivals.
@@ -35,7 +35,7 @@ class ScanAssembler {
   ScanAssembler& operator=(const ScanAssembler&) = delete;
 
   // These return false for a message that cannot be decoded. Garbage in one is skipped with a note.
-  bool AddScan(const WireReader& message, double arrival_s);
+  bool AddScan(LidarType type, const WireReader& message, double arrival_s);
   bool AddTf(const WireReader& message, bool is_static, double arrival_s);
   // From the first call on, odometry comes from these messages instead of tf.
   bool AddOdometry(const WireReader& message, double arrival_s);
@@ -48,6 +48,8 @@ class ScanAssembler {
 
   // Finds the frames and the mount for a lidar, or says what is missing.
   absl::Status Prepare(const std::string& scan_frame);
+  // Of a lidar that has been prepared.
+  const LidarMount& mount(const std::string& scan_frame) const { return mounts_.at(scan_frame); }
 
   // Overwrites `update` with the oldest scan if that need not wait any longer. An infinite `now_s`
   // ends all waiting. The result says what the update has to do without, such as its odometry.
@@ -66,7 +68,7 @@ class ScanAssembler {
 
  private:
   struct WaitingScan {
-    LaserScan message;
+    LidarMessage message;
     double arrival_s = 0;
     // Its stamp is earlier than the last one's, so the odometry may not have caught up with it
     // although it seems to have.
@@ -77,7 +79,8 @@ class ScanAssembler {
   bool MustWait(const WaitingScan& scan, double now_s);
   std::optional<Pose> ToBase(const std::optional<Transform>& moving, const Moment& moment) const;
   absl::Status FillOdometry(const Moment& moment, double sweep_s, v1::UpdateRequest& update);
-  absl::Status FillScan(LaserScan& message, const Moment& moment, v1::UpdateRequest& update);
+  std::vector<Pose> PosesDuring(const SweepTimes& sweep, const Moment& moment) const;
+  absl::Status FillScan(LidarMessage& message, const Moment& moment, v1::UpdateRequest& update);
   bool CheckPlausible(const StampedTransform& transform);
 
   const NameChoices names_;
@@ -89,9 +92,10 @@ class ScanAssembler {
   TransformHistory topic_history_;
 
   std::optional<RobotFrames> frames_;
-  std::map<std::string, FrameTree::Path> mounts_;
+  std::map<std::string, LidarMount> mounts_;
 
   std::deque<WaitingScan> waiting_;
+  size_t waiting_bytes_ = 0;
   std::optional<Header> last_scan_;
   std::optional<Joint> joint_;
 };
