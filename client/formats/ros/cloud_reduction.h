@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <optional>
-#include <span>
 
 #include "client/formats/ros/names.h"
 #include "client/formats/ros/point_cloud.h"
@@ -10,12 +10,15 @@
 
 namespace fleetloc::formats {
 
+// The base's poses at the start, the middle and the end of a sweep, as seen from the base at the
+// stamp.
+using SweepPoses = std::array<Pose, 3>;
+
 // The scan that a level planar lidar in the sensor's place would give of what stands between floor
 // and ceiling, or within `band`.
-//
-// `stamp_from_base` has the base's poses at even steps through the cloud's sweep, both ends
-// included, as seen from the base at the stamp. If it is empty, the points stay where they are.
+// Without `stamp_from_base`, the points are not moved to the stamp.
 v1::Scan ReduceCloud(const PointCloud& cloud, const Transform& base_from_sensor,
-                     std::span<const Pose> stamp_from_base, const std::optional<HeightBand>& band);
+                     const std::optional<SweepPoses>& stamp_from_base,
+                     const std::optional<HeightBand>& band);
 
 }  // namespace fleetloc::formats

@@ -1,6 +1,8 @@
 #include "client/formats/ros/flat_scan.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <optional>
 #include <vector>
 
@@ -11,15 +13,6 @@ constexpr double kBeamRad = 2 * std::numbers::pi / kFlatScanBeams;
 
 // The returns of one beam that lie on its surface.
 struct Surface {
-  void Add(const FlatReturn& one, float offset) {
-    ++count;
-    range_sum_m += one.range_m;
-    offset_sum += offset;
-    lowest_m = std::min(lowest_m, one.height_m);
-    highest_m = std::max(highest_m, one.height_m);
-    intensity = std::max(intensity, one.intensity);
-  }
-
   float range_m() const { return static_cast<float>(range_sum_m / count); }
   // Of their mean from the beam's axis, in beams.
   float offset() const { return offset_sum / count; }
@@ -34,19 +27,17 @@ struct Surface {
   float intensity = 0;
 };
 
-// Counted on past a full turn.
-int NearestBeam(const FlatReturn& one) { return static_cast<int>(one.bearing + 1.5F) - 1; }
-
 // The nearest return alone would be short by twice the noise, so it only says where to average.
-std::vector<Surface> GatherSurfaces(std::span<const FlatReturn> returns, float body_radius_m) {
+std::vector<Surface> GatherSurfaces(const FlatReturns& returns, float body_radius_m) {
   std::vector<float> nearest_beyond_m(kFlatScanBeams, INFINITY);
   std::vector<float> farthest_m(kFlatScanBeams, 0);
-  for (const FlatReturn& one : returns) {
-    const int beam = NearestBeam(one) % kFlatScanBeams;
-    if (one.range_m > body_radius_m) {
-      nearest_beyond_m[beam] = std::min(nearest_beyond_m[beam], one.range_m);
-    } else {
-      farthest_m[beam] = std::max(farthest_m[beam], one.range_m);
+  for (size_t i = 0; i < returns.ranges_m.size(); ++i) {
+    const int beam = static_cast<int>(returns.bearings[i]);
+    const float range_m = returns.ranges_m[i];
+    if (range_m > body_radius_m) {
+      nearest_beyond_m[beam] = std::min(nearest_beyond_m[beam], range_m);
+    } else if (range_m > 0) {
+      farthest_m[beam] = std::max(farthest_m[beam], range_m);
     }
   }
   std::vector<Surface> surfaces(kFlatScanBeams);
@@ -54,14 +45,19 @@ std::vector<Surface> GatherSurfaces(std::span<const FlatReturn> returns, float b
     surfaces[beam].anchor_m =
         std::isinf(nearest_beyond_m[beam]) ? farthest_m[beam] : nearest_beyond_m[beam];
   }
-  for (const FlatReturn& one : returns) {
-    const int beam = NearestBeam(one);
-    Surface& surface = surfaces[beam % kFlatScanBeams];
+  for (size_t i = 0; i < returns.ranges_m.size(); ++i) {
+    const float range_m = returns.ranges_m[i];
+    if (range_m == 0) continue;
+    const int beam = static_cast<int>(returns.bearings[i]);
+    Surface& surface = surfaces[beam];
     // The spread of noise, and of a slanted wall across the beam.
-    const float depth_m = 0.12F + 0.01F * surface.anchor_m;
-    if (std::abs(one.range_m - surface.anchor_m) < depth_m) {
-      surface.Add(one, one.bearing - static_cast<float>(beam));
-    }
+    if (std::abs(range_m - surface.anchor_m) > 0.12F + 0.01F * surface.anchor_m) continue;
+    ++surface.count;
+    surface.range_sum_m += range_m;
+    surface.offset_sum += returns.bearings[i] - static_cast<float>(beam) - 0.5F;
+    surface.lowest_m = std::min(surface.lowest_m, returns.heights_m[i]);
+    surface.highest_m = std::max(surface.highest_m, returns.heights_m[i]);
+    surface.intensity = std::max(surface.intensity, returns.intensities[i]);
   }
   return surfaces;
 }
@@ -90,16 +86,16 @@ float RangeOnAxis(const std::vector<Surface>& surfaces, int beam) {
 
 }  // namespace
 
-v1::Scan ScanOfReturns(std::span<const FlatReturn> returns, float body_radius_m) {
+v1::Scan ScanOfReturns(const FlatReturns& returns, float body_radius_m) {
   std::vector<Surface> surfaces = GatherSurfaces(returns, body_radius_m);
   for (Surface& surface : surfaces) {
-    // Less than two rings of a lidar are apart on a wall.
-    const bool upright = surface.highest_m - surface.lowest_m > 0.03F;
+    // More than noise makes of a level surface.
+    const bool upright = surface.highest_m - surface.lowest_m > 0.08F;
     if (surface.anchor_m <= body_radius_m && !upright) surface = {};
   }
 
   v1::Scan scan;
-  scan.set_angle_min_rad(-std::numbers::pi);
+  scan.set_angle_min_rad(kBeamRad / 2 - std::numbers::pi);
   scan.set_angle_increment_rad(kBeamRad);
   std::vector<float> intensities(kFlatScanBeams);
   std::optional<float> first_intensity;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <cmath>
 #include <span>
 
 namespace fleetloc::formats {
 
-// From the sensor, along the base frame's axes.
+// From the sensor, with z up as in the base frame.
 struct LevelPoint {
   float x_m = 0;
   float y_m = 0;
@@ -23,8 +23,8 @@ struct LevelPlane {
 
 struct Storey {
   LevelPlane floor;
-  // Absent if none is seen.
-  std::optional<LevelPlane> ceiling;
+  // Infinitely high if none is seen.
+  LevelPlane ceiling = {INFINITY};
 };
 
 // Finds the planes that many of the points lie on and few lie beyond. `base_z_m` is the height of

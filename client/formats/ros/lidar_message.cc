@@ -43,7 +43,7 @@ std::optional<SweepTimes> LidarMessage::sweep() const {
 size_t LidarMessage::MemoryBytes() const {
   if (!content.ok()) return 0;
   const auto* cloud = std::get_if<PointCloud>(&*content);
-  return cloud != nullptr ? cloud->points.capacity() * sizeof(CloudPoint)
+  return cloud != nullptr ? cloud->x_m.capacity() * PointCloud::kPointBytes
                           : std::get<v1::Scan>(*content).ByteSizeLong();
 }
 

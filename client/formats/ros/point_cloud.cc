@@ -16,19 +16,8 @@
 namespace fleetloc::formats {
 namespace {
 
-enum FieldType : uint8_t {
-  kInt8 = 1,
-  kUint8,
-  kInt16,
-  kUint16,
-  kInt32,
-  kUint32,
-  kFloat32,
-  kFloat64,
-  kInt64,
-  kUint64,
-};
-constexpr std::array<uint8_t, kUint64 + 1> kBytesOfType = {0, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8};
+// Types count from 1: int8, uint8, and so on to uint32, then float32, float64, int64 and uint64.
+constexpr std::array<uint8_t, 10> kBytesOfType = {1, 1, 2, 2, 4, 4, 4, 8, 8, 8};
 
 constexpr size_t kMaxFields = 1024;
 
@@ -50,10 +39,10 @@ absl::StatusOr<std::optional<CloudLayout::Field>> FindField(
     const auto found = std::ranges::find(fields, name, &NamedField::name);
     if (found == fields.end()) continue;
     const auto [offset, type] = found->field;
-    if (type < kInt8 || type > kUint64) {
+    if (type < 1 || type > kBytesOfType.size()) {
       return BadCloud("has a field ", Quoted(name), " of the unknown type ", type);
     }
-    if (uint64_t{offset} + kBytesOfType[type] > point_step) {
+    if (uint64_t{offset} + kBytesOfType[type - 1] > point_step) {
       return BadCloud("has a field ", Quoted(name), " at offset ", offset,
                       " that ends beyond its point_step of ", point_step);
     }
@@ -104,36 +93,37 @@ Number LoadNumber(const char* bytes) {
   return std::bit_cast<Number>(copy);
 }
 
-template <bool kSwap>
-double LoadAnyField(const char* bytes, uint8_t type) {
-  switch (type) {
-    case kInt8:
-      return LoadNumber<int8_t, kSwap>(bytes);
-    case kUint8:
-      return LoadNumber<uint8_t, kSwap>(bytes);
-    case kInt16:
-      return LoadNumber<int16_t, kSwap>(bytes);
-    case kUint16:
-      return LoadNumber<uint16_t, kSwap>(bytes);
-    case kInt32:
-      return LoadNumber<int32_t, kSwap>(bytes);
-    case kUint32:
-      return LoadNumber<uint32_t, kSwap>(bytes);
-    case kInt64:
-      return static_cast<double>(LoadNumber<int64_t, kSwap>(bytes));
-    case kUint64:
-      return static_cast<double>(LoadNumber<uint64_t, kSwap>(bytes));
-    default:
-      return LoadNumber<double, kSwap>(bytes);
+// Points are decoded a field at a time, so that each loop knows its type, and a batch at a time, so
+// that the message is fetched from memory once.
+constexpr size_t kBatchPoints = 256;
+using Column = std::array<double, kBatchPoints>;
+
+// Some points of one row.
+struct Batch {
+  const char* first = nullptr;
+  size_t step_bytes = 0;
+  size_t count = 0;
+  bool swap = false;
+};
+
+template <typename Number>
+void LoadNumbers(Batch batch, Column& values) {
+  for (size_t i = 0; i < batch.count; ++i) {
+    const char* bytes = batch.first + i * batch.step_bytes;
+    values[i] = static_cast<double>(batch.swap ? LoadNumber<Number, true>(bytes)
+                                               : LoadNumber<Number, false>(bytes));
   }
 }
 
-// Most fields are floats, so only their case is worth inlining.
-template <bool kSwap>
-double LoadField(const char* point, CloudLayout::Field field) {
-  const char* bytes = point + field.offset;
-  return field.type == kFloat32 ? LoadNumber<float, kSwap>(bytes)
-                                : LoadAnyField<kSwap>(bytes, field.type);
+// Leaves `values` as they are if there is no such field.
+void LoadColumn(Batch batch, const std::optional<CloudLayout::Field>& field, Column& values) {
+  constexpr std::array kLoaders = {
+      LoadNumbers<int8_t>,  LoadNumbers<uint8_t>,  LoadNumbers<int16_t>, LoadNumbers<uint16_t>,
+      LoadNumbers<int32_t>, LoadNumbers<uint32_t>, LoadNumbers<float>,   LoadNumbers<double>,
+      LoadNumbers<int64_t>, LoadNumbers<uint64_t>};
+  if (!field) return;
+  batch.first += field->offset;
+  kLoaders[field->type - 1](batch, values);
 }
 
 // Beyond any sensor's reach, intensity or sweep in nanoseconds. What is below it fits a float.
@@ -147,34 +137,51 @@ struct RawTimes {
   double max = 0;
 };
 
-template <bool kSwap>
-RawTimes LoadPoints(const CloudLayout& layout, std::vector<CloudPoint>& points) {
-  // Drivers give a missing return as NaN or as zeros.
-  constexpr double kNearestM = 0.01;
+// Calls `use` with batches of evenly spread points, at most `kMaxKeptPoints` in all.
+template <typename Function>
+void ForEachBatch(const CloudLayout& layout, Function use) {
   const size_t stride = (layout.point_count() + kMaxKeptPoints - 1) / kMaxKeptPoints;
-  points.reserve(layout.point_count() / stride + 1);
-  RawTimes times;
+  const bool swap = layout.big_endian != (std::endian::native == std::endian::big);
   for (size_t row = 0, column = 0; row < layout.height; ++row, column -= layout.width) {
-    for (; column < layout.width; column += stride) {
-      const char* point = layout.data.data() + row * layout.row_step + column * layout.point_step;
-      const double x_m = LoadField<kSwap>(point, *layout.x);
-      const double y_m = LoadField<kSwap>(point, *layout.y);
-      const double z_m = LoadField<kSwap>(point, *layout.z);
-      const double extent_m = std::abs(x_m) + std::abs(y_m) + std::abs(z_m);
-      if (!(extent_m > kNearestM && extent_m < kMaxRangeMetres)) continue;
-
-      const double intensity = layout.intensity ? LoadField<kSwap>(point, *layout.intensity) : 0;
-      const double time = layout.time ? LoadField<kSwap>(point, *layout.time) : 0;
-      if (points.empty()) times.first = time;
-      const double since =
-          std::abs(time - times.first) < kHugeValue ? time - times.first : kHugeValue;
-      times.min = std::min(times.min, since);
-      times.max = std::max(times.max, since);
-      points.push_back({static_cast<float>(x_m), static_cast<float>(y_m), static_cast<float>(z_m),
-                        static_cast<float>(std::abs(intensity) < kHugeValue ? intensity : 0),
-                        static_cast<float>(since)});
+    while (column < layout.width) {
+      const size_t count = std::min(kBatchPoints, (layout.width - column + stride - 1) / stride);
+      use(Batch{layout.data.data() + row * layout.row_step + column * layout.point_step,
+                stride * layout.point_step, count, swap});
+      column += count * stride;
     }
   }
+}
+
+RawTimes LoadPoints(const CloudLayout& layout, PointCloud& cloud) {
+  // Drivers give a missing return as NaN or as zeros.
+  constexpr double kNearestM = 0.01;
+  cloud.Resize(std::min(layout.point_count(), kMaxKeptPoints));
+  size_t size = 0;
+  RawTimes times;
+  Column x_m{}, y_m{}, z_m{}, intensity{}, time{};
+  ForEachBatch(layout, [&](const Batch& batch) {
+    LoadColumn(batch, layout.x, x_m);
+    LoadColumn(batch, layout.y, y_m);
+    LoadColumn(batch, layout.z, z_m);
+    LoadColumn(batch, layout.intensity, intensity);
+    LoadColumn(batch, layout.time, time);
+    for (size_t i = 0; i < batch.count; ++i) {
+      const double extent_m = std::abs(x_m[i]) + std::abs(y_m[i]) + std::abs(z_m[i]);
+      if (!(extent_m > kNearestM && extent_m < kMaxRangeMetres)) continue;
+      if (size == 0) times.first = time[i];
+      const double since = time[i] - times.first;
+      const double bounded = std::abs(since) < kHugeValue ? since : kHugeValue;
+      times.min = std::min(times.min, bounded);
+      times.max = std::max(times.max, bounded);
+      cloud.x_m[size] = static_cast<float>(x_m[i]);
+      cloud.y_m[size] = static_cast<float>(y_m[i]);
+      cloud.z_m[size] = static_cast<float>(z_m[i]);
+      cloud.intensities[size] =
+          static_cast<float>(std::abs(intensity[i]) < kHugeValue ? intensity[i] : 0);
+      cloud.phases[size++] = static_cast<float>(bounded);
+    }
+  });
+  cloud.Resize(size);
   return times;
 }
 
@@ -231,15 +238,11 @@ absl::StatusOr<CloudLayout> ReadCloudLayout(WireReader& reader) {
 PointCloud DecodePoints(const CloudLayout& layout, double stamp_s) {
   PointCloud cloud;
   if (layout.point_count() == 0) return cloud;
-  const bool swap = layout.big_endian != (std::endian::native == std::endian::big);
-  const RawTimes times =
-      swap ? LoadPoints<true>(layout, cloud.points) : LoadPoints<false>(layout, cloud.points);
+  const RawTimes times = LoadPoints(layout, cloud);
   cloud.sweep = InterpretTimes(times, stamp_s);
   const auto start = static_cast<float>(times.min);
   const float scale = cloud.sweep ? static_cast<float>(1 / (times.max - times.min)) : 0;
-  for (CloudPoint& point : cloud.points) {
-    point.phase = std::min((point.phase - start) * scale, 1.0F);
-  }
+  for (float& phase : cloud.phases) phase = (phase - start) * scale;
   return cloud;
 }
 

@@ -42,25 +42,26 @@ struct CloudLayout {
 // `reader` is just past the header. The error says what is wrong with the cloud.
 absl::StatusOr<CloudLayout> ReadCloudLayout(WireReader& reader);
 
-// In the frame of its message.
-struct CloudPoint {
-  float x_m = 0;
-  float y_m = 0;
-  float z_m = 0;
-  float intensity = 0;
-  // When it was measured, from 0 at the start of the cloud's sweep to 1 at its end.
-  float phase = 0;
-};
-
 // In seconds after the stamp. `start_s` is negative if a driver stamps the end.
 struct SweepTimes {
   double start_s = 0;
   double end_s = 0;
 };
 
+// Only the returns, in parallel arrays: all are finite, and none is at the origin.
 struct PointCloud {
-  // Only returns: all are finite, and none is at the origin.
-  std::vector<CloudPoint> points;
+  static constexpr size_t kPointBytes = 5 * sizeof(float);
+
+  size_t size() const { return x_m.size(); }
+  void Resize(size_t size) {
+    for (std::vector<float>* array : {&x_m, &y_m, &z_m, &intensities, &phases}) array->resize(size);
+  }
+
+  // In the frame of its message.
+  std::vector<float> x_m, y_m, z_m;
+  std::vector<float> intensities;
+  // When each was measured, from 0 at the start of the sweep to 1 at its end.
+  std::vector<float> phases;
   // Absent if the points have no times that make sense; their phases are then zero.
   std::optional<SweepTimes> sweep;
 };

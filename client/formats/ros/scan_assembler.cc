@@ -8,7 +8,6 @@
 #include "absl/strings/str_format.h"
 #include "client/formats/io/plausible.h"
 #include "client/formats/io/text.h"
-#include "client/formats/ros/cloud_reduction.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
 
@@ -154,9 +153,9 @@ std::optional<absl::Status> ScanAssembler::Next(double now_s, v1::UpdateRequest&
   return status;
 }
 
-// As seen from the base at `moment`. Empty unless the odometry covers the sweep without a leap.
-std::vector<Pose> ScanAssembler::PosesDuring(const SweepTimes& sweep, const Moment& moment) const {
-  constexpr int kSteps = 8;
+// Absent unless the odometry covers the sweep without a leap.
+std::optional<SweepPoses> ScanAssembler::PosesDuring(const SweepTimes& sweep,
+                                                     const Moment& moment) const {
   const bool by_stamp = odometry().Near(moment).has_value();
   const auto pose_after = [&](double after_s) {
     const Moment then = {moment.stamp_s + after_s, moment.arrival_s + after_s};
@@ -164,12 +163,12 @@ std::vector<Pose> ScanAssembler::PosesDuring(const SweepTimes& sweep, const Mome
   };
   const std::optional<Pose> at_stamp = pose_after(0);
   const double longest_s = std::max(std::abs(sweep.start_s), std::abs(sweep.end_s));
-  std::vector<Pose> poses;
-  for (int step = 0; step <= kSteps; ++step) {
-    const std::optional<Pose> pose =
-        pose_after(std::lerp(sweep.start_s, sweep.end_s, 1.0 * step / kSteps));
-    if (!at_stamp || !pose || !PossibleVelocity(Between(*at_stamp, *pose), longest_s)) return {};
-    poses.push_back(Between(*at_stamp, *pose));
+  SweepPoses poses;
+  for (size_t i = 0; i < poses.size(); ++i) {
+    const std::optional<Pose> pose = pose_after(std::lerp(sweep.start_s, sweep.end_s, 0.5 * i));
+    if (!at_stamp || !pose) return std::nullopt;
+    poses[i] = Between(*at_stamp, *pose);
+    if (!PossibleVelocity(poses[i], longest_s)) return std::nullopt;
   }
   return poses;
 }
@@ -195,7 +194,7 @@ absl::Status ScanAssembler::FillScan(LidarMessage& message, const Moment& moment
     FLEETLOC_RETURN_IF_ERROR(CheckOnRobot(mount, *frames_));
     *update.add_scans() =
         ReduceCloud(*cloud, joint.base_from_lidar,
-                    cloud->sweep ? PosesDuring(*cloud->sweep, moment) : std::vector<Pose>(),
+                    cloud->sweep ? PosesDuring(*cloud->sweep, moment) : std::nullopt,
                     names_.required.height_band);
   } else {
     v1::Scan& scan = *update.add_scans() = std::get<v1::Scan>(*std::move(message.content));

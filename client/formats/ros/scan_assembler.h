@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "client/formats/io/notes.h"
+#include "client/formats/ros/cloud_reduction.h"
 #include "client/formats/ros/frame_tree.h"
 #include "client/formats/ros/joint.h"
 #include "client/formats/ros/lidar_message.h"
@@ -79,7 +80,7 @@ class ScanAssembler {
   bool MustWait(const WaitingScan& scan, double now_s);
   std::optional<Pose> ToBase(const std::optional<Transform>& moving, const Moment& moment) const;
   absl::Status FillOdometry(const Moment& moment, double sweep_s, v1::UpdateRequest& update);
-  std::vector<Pose> PosesDuring(const SweepTimes& sweep, const Moment& moment) const;
+  std::optional<SweepPoses> PosesDuring(const SweepTimes& sweep, const Moment& moment) const;
   absl::Status FillScan(LidarMessage& message, const Moment& moment, v1::UpdateRequest& update);
   bool CheckPlausible(const StampedTransform& transform);
 
