@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <utility>
 
@@ -15,7 +16,8 @@ class FieldWriter {
 
   template <typename Number>
   void Put(Number number) {
-    while (wire_ != Wire::kRos1 && body_.size() % sizeof(number) != 0) body_ += '\0';
+    const size_t alignment = wire_ == Wire::kXcdr2 && sizeof(number) == 8 ? 4 : sizeof(number);
+    while (wire_ != Wire::kRos1 && body_.size() % alignment != 0) body_ += '\0';
     std::string bytes(reinterpret_cast<const char*>(&number), sizeof(number));
     if (wire_ == Wire::kBigEndianCdr) std::ranges::reverse(bytes);
     body_ += bytes;
@@ -23,8 +25,28 @@ class FieldWriter {
 
   void PutText(std::string text) {
     if (wire_ != Wire::kRos1) text += '\0';
-    Put<uint32_t>(text.size());
-    body_ += text;
+    PutBytes(text);
+  }
+
+  void PutBytes(const std::string& bytes) {
+    Put<uint32_t>(bytes.size());
+    body_ += bytes;
+  }
+
+  void PutFloats(const std::vector<float>& values) {
+    Put<uint32_t>(values.size());
+    for (const float value : values) Put(value);
+  }
+
+  // A list of messages, each written by `put`.
+  template <typename Element, typename Function>
+  void PutList(const std::vector<Element>& elements, Function put) {
+    if (wire_ == Wire::kXcdr2) Put<uint32_t>(0);
+    const size_t start = body_.size();
+    Put<uint32_t>(elements.size());
+    for (const Element& element : elements) put(element);
+    const uint32_t bytes = body_.size() - start;
+    if (wire_ == Wire::kXcdr2) std::memcpy(&body_[start - sizeof(bytes)], &bytes, sizeof(bytes));
   }
 
   void PutHeader(double stamp_s, const std::string& frame) {
@@ -36,7 +58,8 @@ class FieldWriter {
 
   std::string Finish() const {
     if (wire_ == Wire::kRos1) return body_;
-    return std::string{0, wire_ == Wire::kCdr, 0, 0} + body_;
+    const char kind = wire_ == Wire::kXcdr2 ? 7 : static_cast<char>(wire_ == Wire::kCdr);
+    return std::string{0, kind, 0, 0} + body_;
   }
 
  private:
@@ -57,14 +80,34 @@ void PutScan(const RosScan& scan, FieldWriter& writer) {
         scan_time_s, scan.range_min_m, scan.range_max_m}) {
     writer.Put(field);
   }
-  for (const std::vector<float>* values : {&scan.ranges_m, &scan.intensities}) {
-    writer.Put<uint32_t>(values->size());
-    for (const float value : *values) writer.Put(value);
+  if (scan.echoes_m.empty()) {
+    writer.PutFloats(scan.ranges_m);
+    writer.PutFloats(scan.intensities);
+    return;
+  }
+  for (const auto* beams : {&scan.echoes_m, &scan.echo_intensities}) {
+    writer.PutList(*beams, [&](const std::vector<float>& echoes) { writer.PutFloats(echoes); });
   }
 }
 
+void PutCloud(const RosCloud& cloud, FieldWriter& writer) {
+  writer.PutHeader(cloud.stamp_s, cloud.frame);
+  writer.Put(cloud.height);
+  writer.Put(cloud.width);
+  writer.PutList(cloud.fields, [&](const RosField& field) {
+    writer.PutText(field.name);
+    writer.Put(field.offset);
+    writer.Put(field.type);
+    writer.Put<uint32_t>(1);  // count
+  });
+  writer.Put(cloud.big_endian);
+  writer.Put(cloud.point_step);
+  writer.Put(cloud.row_step);
+  writer.PutBytes(cloud.data);
+  writer.Put(false);  // is_dense
+}
+
 void PutPose(const RosPose& pose, bool odometry, FieldWriter& writer) {
-  if (!odometry) writer.Put<uint32_t>(1);
   writer.PutHeader(pose.stamp_s, pose.parent);
   writer.PutText(pose.child);
   for (const double field : pose.position_m) writer.Put(field);
@@ -86,7 +129,11 @@ std::array<double, 4> RosPose::Quaternion() const {
 std::string TypeOf(const RosMessage& message, Wire wire) {
   if (const auto* other = std::get_if<RosOther>(&message.content)) return other->type;
   const std::string infix = wire == Wire::kRos1 ? "/" : "/msg/";
-  if (std::holds_alternative<RosScan>(message.content)) return "sensor_msgs" + infix + "LaserScan";
+  if (const auto* scan = std::get_if<RosScan>(&message.content)) {
+    return "sensor_msgs" + infix + (scan->echoes_m.empty() ? "LaserScan" : "MultiEchoLaserScan");
+  }
+  if (std::holds_alternative<RosCloud>(message.content))
+    return "sensor_msgs" + infix + "PointCloud2";
   return IsOdometry(message) ? "nav_msgs" + infix + "Odometry" : "tf2_msgs" + infix + "TFMessage";
 }
 
@@ -95,8 +142,13 @@ std::string Serialize(const RosMessage& message, Wire wire) {
   FieldWriter writer(wire);
   if (const auto* scan = std::get_if<RosScan>(&message.content)) {
     PutScan(*scan, writer);
+  } else if (const auto* cloud = std::get_if<RosCloud>(&message.content)) {
+    PutCloud(*cloud, writer);
+  } else if (IsOdometry(message)) {
+    PutPose(std::get<RosPose>(message.content), true, writer);
   } else {
-    PutPose(std::get<RosPose>(message.content), IsOdometry(message), writer);
+    writer.PutList(std::vector{std::get<RosPose>(message.content)},
+                   [&](const RosPose& pose) { PutPose(pose, false, writer); });
   }
   return writer.Finish();
 }

@@ -16,6 +16,7 @@
 #include "client/scenarios/messages.h"
 #include "gtest/gtest.h"
 #include "tests/bag_writer/bags.h"
+#include "tests/bag_writer/clouds.h"
 #include "tests/bag_writer/office_run.h"
 #include "tests/bridge/peer.h"
 #include "tests/support/checks.h"
@@ -54,7 +55,7 @@ class BridgeTest : public testing::Test {
     for (const std::string& topic : scan_topics) {
       Await(
           [&] {
-            peer_.Publish({topic, 0, RosScan{.frame = "nowhere"}});
+            peer_.Publish({topic, 0, probe_});
             return !absl::StrContains(peer_.Status().message + ";", topic + ";") &&
                    absl::StrContains(peer_.Status().message,
                                      "no transform from \"odom\" to \"base_link\"");
@@ -99,6 +100,8 @@ class BridgeTest : public testing::Test {
       peer_.Publish(message);
       if (const auto* scan = std::get_if<RosScan>(&message.content))
         unanswered_s_.push_back(scan->stamp_s);
+      if (const auto* cloud = std::get_if<RosCloud>(&message.content))
+        unanswered_s_.push_back(cloud->stamp_s);
       if (message.topic == "/tf") odometry_s_ = std::get<RosPose>(message.content).stamp_s;
       answerable +=
           std::erase_if(unanswered_s_, [&](double stamp_s) { return stamp_s < odometry_s_; });
@@ -156,11 +159,57 @@ class BridgeTest : public testing::Test {
   const uint32_t domain_ = 50 + getpid() % 50;
   const std::string robot_ = absl::StrCat("robot", getpid());
   Peer peer_{domain_, robot_};
+  // Of the type that the lidars will send.
+  decltype(RosMessage::content) probe_ = RosScan{.frame = "nowhere"};
   std::string pose_topic_ = "amcl_pose";
   std::optional<Process> bridge_;
   std::vector<double> unanswered_s_;
   double odometry_s_ = 0;
 };
+
+// What a lidar 0.2 m high would add to a scan with two rings on the walls and one on the floor.
+RosCloud WithHeight(const RosScan& scan) {
+  std::vector<SeenPoint> points;
+  for (size_t i = 0; i < scan.ranges_m.size(); ++i) {
+    const Pose beam = {.yaw_rad =
+                           scan.angle_min_rad + static_cast<double>(i) * scan.angle_increment_rad};
+    const double wall_m = scan.ranges_m[i] < scan.range_max_m ? scan.ranges_m[i] : NAN;
+    for (const auto& [range_m, z_m] :
+         {std::pair(wall_m, 0.3), {wall_m, 0.9}, {0.7 * wall_m, -0.2}}) {
+      const Point end = beam * Point{range_m, 0};
+      points.push_back({{end.x_m, end.y_m, z_m}});
+    }
+  }
+  return PackCloud(scan.stamp_s, points, CloudFormat::Ouster());
+}
+
+TEST_F(BridgeTest, LocalizesOnCloudsWithAMountFromAFlag) {
+  OfficeRun run(6);
+  std::erase_if(run.messages,
+                [](const RosMessage& message) { return message.topic == "/tf_static"; });
+  for (RosMessage& message : run.messages) {
+    if (const auto* scan = std::get_if<RosScan>(&message.content))
+      message.content = WithHeight(*scan);
+  }
+  probe_ = RosCloud{.frame = "nowhere"};
+  Start({"--map", WriteOfficeMap(), PoseFlag(run.start), "--mount", "laser=0.2,0,0.2,0,0,0"});
+  AwaitMap();
+  Play(run.messages, kT0, kT0 + 6.01);
+  ASSERT_EQ(peer_.Poses().size(), 60);
+  ExpectLastPoseIsTrue(run);
+  Await([&] { return peer_.Status().values.at("state") == "tracking"; });
+
+  RosCloud cut = std::get<RosCloud>(run.messages[2].content);
+  cut.data.pop_back();
+  peer_.Publish({"/scan", 0, cut});
+  AwaitStatus("a cloud has less data than its width");
+}
+
+TEST_F(BridgeTest, NamesTheTypeOfAScanTopicThatItCannotUse) {
+  Start({"--scan-topic", "scan", "--scan-topic", "other"});
+  peer_.Publish({"/other", 0, RosPose()});
+  AwaitStatus("/other, whose type is \"tf2_msgs/TFMessage\"");
+}
 
 TEST_F(BridgeTest, MatchesReplayAndRidesOutAnOutage) {
   const OfficeRun run(24);

@@ -108,6 +108,23 @@ void Peer::Publish(const RosMessage& message) {
         &sample));
     return;
   }
+  if (const auto* cloud = std::get_if<RosCloud>(&message.content)) {
+    std::vector<PointField> fields;
+    fields.reserve(cloud->fields.size());
+    for (const RosField& field : cloud->fields)
+      fields.push_back({Borrow(field.name), field.offset, field.type, 1});
+    sensor_msgs_msg_dds__PointCloud2_ sample = {.header = MakeHeader(cloud->stamp_s, cloud->frame),
+                                                .height = cloud->height,
+                                                .width = cloud->width,
+                                                .point_step = cloud->point_step,
+                                                .row_step = cloud->row_step};
+    Lend(fields.data(), fields.size(), sample.fields);
+    Lend(reinterpret_cast<const uint8_t*>(cloud->data.data()), cloud->data.size(), sample.data);
+    Checked(dds_write(
+        Endpoint(true, message.topic, sensor_msgs_msg_dds__PointCloud2__desc, Qos::kBestEffort),
+        &sample));
+    return;
+  }
   const auto& pose = std::get<RosPose>(message.content);
   const StampedTransform3 transform = {MakeHeader(pose.stamp_s, pose.parent), Borrow(pose.child),
                                        MakePose(pose)};

@@ -38,7 +38,7 @@ class Peer {
   Peer(const Peer&) = delete;
   Peer& operator=(const Peer&) = delete;
 
-  // A scan, or a transform on /tf or /tf_static.
+  // A scan, a cloud, or a transform.
   void Publish(const RosMessage& message);
   void PublishMap(const v1::OccupancyGrid& grid);
   void PublishInitialPose(const Pose& pose, const std::string& frame = "map");

@@ -21,6 +21,10 @@ TEST(BadInputTest, WrongArgumentsAreNamed) {
   for (const char* pose : {"1,2", "1,2,3,4", "1,nan,0", "1;2;3", "1,2,90deg"}) {
     EXPECT_THAT(drive.Replay({"--initial-pose", pose}), ExitsWith(kMisused, "X,Y,YAW"));
   }
+  for (const char* mount : {"0,0,0,0,0,0", "laser=1,2,3", "laser=200,0,0,0,0,0"}) {
+    EXPECT_THAT(drive.Replay({"--mount", mount}), ExitsWith(kMisused, "FRAME=X,Y,Z"));
+  }
+  EXPECT_THAT(drive.Replay({"--height-band", "2,1"}), ExitsWith(kMisused, "MIN below MAX"));
   EXPECT_THAT(drive.Replay({"--seed=-1"}), ExitsWith(kMisused, "--seed"));
   EXPECT_THAT(Fleetloc({"load", "--rate", "nan"}), ExitsWith(kMisused, "--rate"));
   EXPECT_THAT(drive.Replay({"--set", "scan.max_beam=9"}), ExitsWith(kFailed, "scan.max_beams?"));

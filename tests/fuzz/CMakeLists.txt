@@ -31,7 +31,8 @@ function(fleetloc_fuzzer name)
   add_dependencies(fuzzers ${name}_fuzzer)
 endfunction()
 
-foreach(name amcl_params carmen config image map mcap recording ros1_bag ros_message sqlite_bag tum)
+foreach(name amcl_params carmen cloud config image map mcap recording ros1_bag ros_message
+                sqlite_bag tum)
   fleetloc_fuzzer(${name} fuzz_harness)
 endforeach()
 fleetloc_fuzzer(requests fleetloc::server_fleet)

@@ -8,6 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const formats::WireReader reader({reinterpret_cast<const char*>(data), size},
                                    formats::Encoding::kCdr);
   formats::DecodeLaserScan(reader);
+  formats::DecodeMultiEchoScan(reader);
   formats::DecodeTf(reader);
   formats::DecodeOdometry(reader);
   formats::DecodePoseEstimate(reader);

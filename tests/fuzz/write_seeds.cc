@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/bag_writer/bags.h"
+#include "tests/bag_writer/clouds.h"
 
 namespace fleetloc::test {
 namespace {
@@ -23,10 +24,28 @@ RosMessages ShortDrive(const std::string& odometry_topic) {
   return messages;
 }
 
+RosMessage SmallCloud(const CloudFormat& format) {
+  const std::vector<SeenPoint> points =
+      Look({{{-4, -3, 0}, {5, 2, 1.5}}}, SpinningRays(4, 16, -30, 30),
+           [](double) { return RosPose{.position_m = {0, 0, 0.7}}; });
+  return {"/points", 1.3, PackCloud(1.2, points, format, 4)};
+}
+
+// A cloud and multi-echo scans, which leave the choice to the reader.
+RosMessages SeveralLidars() {
+  RosMessages messages = ShortDrive("/tf");
+  for (RosMessage& message : messages) {
+    if (auto* scan = std::get_if<RosScan>(&message.content)) scan->echoes_m = {{1, 2}, {}, {3}};
+  }
+  messages.insert(messages.begin() + 3, 2, SmallCloud(CloudFormat::Velodyne()));
+  return messages;
+}
+
 std::map<std::string, std::vector<std::string>> Seeds() {
   using namespace std::string_literals;
   const RosMessages tf = ShortDrive("/tf");
   const RosMessages odometry = ShortDrive("/odom");
+  const RosMessages several = SeveralLidars();
   return {
       {"amcl_params",
        {"amcl:\n  ros__parameters:\n    alpha1: 0.2\n    max_particles: 2000\n    sigma_hit: 0.2\n"
@@ -42,6 +61,10 @@ std::map<std::string, std::vector<std::string>> Seeds() {
         "FLASER 3 1 2.5 81.9 0.2 0 0 0 0 0 1.5 host 0\r\nRLASER 1 nan 1 1 3 1 1 0 2 host 0\n",
         "PARAM robot_front_laser_max 30\n"
         "ROBOTLASER1 0 -1.5 3.1 0.5 81.9 0.01 0 2 1 2 1 9 0.2 0 0 0 0 0 0 0 0 0 0 12.5 host 0\n"}},
+      {"cloud",
+       {Serialize(SmallCloud(CloudFormat::Velodyne()), Wire::kCdr),
+        Serialize(SmallCloud(CloudFormat::Ouster()), Wire::kXcdr2),
+        Serialize(SmallCloud(CloudFormat::Livox()), Wire::kBigEndianCdr)}},
       {"config", {"scan:\n  max_beams: 90\n  model: beam\nmotion.noise: gaussian\nzones:\n"}},
       {"image",
        {"P5\n# saver\n2 2\n255\nabcd", "P2 2 1 15 3 15\n", "P5 1 1 65535 ab",
@@ -55,16 +78,18 @@ std::map<std::string, std::vector<std::string>> Seeds() {
         "bounds: {min: [0, 0], max: [4, 3]}\n"}},
       {"mcap",
        {McapFile(tf), McapFile(odometry, "zstd"), McapFile(tf, "lz4", Wire::kBigEndianCdr),
-        McapFile(odometry, "", Wire::kRos1)}},
+        McapFile(odometry, "", Wire::kRos1), McapFile(several, "", Wire::kXcdr2)}},
       {"recording",
        {R"({"reset":{"seed":"1","options":{"scan":{"max_beams":9}}}})"
         "\n"
         R"({"update":{"stamp_s":1,"odometry":{"x_m":1},"scans":[{"ranges_m":[1,"NaN"]}]}})"}},
       {"ros1_bag",
-       {Ros1Bag(tf), Ros1Bag(odometry, "none", false), Ros1Bag(tf, "bz2"), Ros1Bag(tf, "lz4")}},
+       {Ros1Bag(tf), Ros1Bag(odometry, "none", false), Ros1Bag(tf, "bz2"), Ros1Bag(tf, "lz4"),
+        Ros1Bag(several)}},
       {"ros_message",
        {Serialize(tf[0], Wire::kCdr), Serialize(tf[2], Wire::kCdr),
-        Serialize(odometry[1], Wire::kBigEndianCdr)}},
+        Serialize(odometry[1], Wire::kBigEndianCdr), Serialize(several[2], Wire::kCdr),
+        Serialize(tf[0], Wire::kXcdr2)}},
       {"tum", {"# stamp x y z qx qy qz qw\n2 1 2 0 0 0 0.6 0.8\r\n1\t-1e2 +2 0 0 0 0 1 # start\n"}},
   };
 }

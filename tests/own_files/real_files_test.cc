@@ -56,6 +56,16 @@ TEST_F(RealFilesTest, TheVerdictTellsTheRightMapFromAnother) {
   EXPECT_THAT(verdict("maps/nav2_depot/depot.yaml"), HasSubstr("does not fit this map"));
 }
 
+TEST_F(RealFilesTest, MultiEchoAndXcdr2BagsReplay) {
+  for (const std::string name : {"multiecho.db3", "xcdr2_le.db3"}) {
+    const Replayed replay({"--map", Data("faults/room/map.yaml"), "--log",
+                           Data("faults/room/" + name), "--reference",
+                           Data("faults/room/reference.tum")});
+    EXPECT_EQ(replay.Figure("compared"), 199);
+    EXPECT_LE(replay.Figure("median_error_cm"), 1);
+  }
+}
+
 TEST_F(RealFilesTest, AnIncompleteBagGetsAMessageThatSaysWhatIsMissing) {
   const std::map<std::string, std::string> messages = {
       {"nav2_turtlebot_no_scan.mcap", "no sensor_msgs/LaserScan"},
