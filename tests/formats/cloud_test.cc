@@ -66,7 +66,7 @@ struct Shot {
   double base_height_m = 0;
   double unknown_pitch_rad = 0;
   Twist velocity;
-  std::vector<test::Ray> rays = test::SpinningRays(16, 900, -15, 15);
+  std::vector<test::Ray> rays = test::SpinningRays(16, 1800, -15, 15);
   double noise_m = 0;
   CloudFormat format = CloudFormat::Velodyne();
   uint32_t rows = 1;
@@ -110,7 +110,7 @@ TEST(CloudTest, MovesEachDriversPointsToTheStamp) {
                                     CloudFormat::Hesai(), CloudFormat::Livox()}) {
     SCOPED_TRACE(format.point_step + format.fields.size());
     const Shot shot = {.velocity = {1.5, 0, 1}, .format = format, .rows = 16};
-    ExpectOnlyWalls(shot, 880);
+    ExpectOnlyWalls(shot, 1400);
     const v1::Scan scan = shot.Reduce();
     EXPECT_TRUE(scan.deskewed());
     EXPECT_EQ(scan.time_increment_s(), 0);
@@ -125,7 +125,7 @@ TEST(CloudTest, TakesAStampAtTheSweepsEndAndTimesOfAnotherClock) {
   for (const CloudFormat& format : {CloudFormat::Velodyne(), CloudFormat::Hesai()}) {
     Shot shot = {.velocity = {1.5, 0, -1}, .format = format};
     for (test::Ray& ray : shot.rays) ray.after_s -= 0.1;
-    ExpectOnlyWalls(shot, 880);
+    ExpectOnlyWalls(shot, 1400);
   }
   const Shot shot = {.velocity = {1.5, 0, 1}, .format = CloudFormat::Livox()};
   RosCloud cloud = shot.Cloud();
@@ -160,7 +160,7 @@ TEST(CloudTest, GivesOneScanWhateverTheLayoutAndContainer) {
                  .big_endian = true,
                  .row_padding = 5};
   shot.rows = 16;
-  ExpectOnlyWalls(shot, 880);
+  ExpectOnlyWalls(shot, 1400);
 }
 
 TEST(CloudTest, ReadsEveryTypeOfNumber) {
@@ -196,6 +196,19 @@ TEST(CloudTest, BeamsDoNotShiftAWallThatIsSeenAtASlant) {
     ++checked;
   }
   EXPECT_GT(checked, 80);
+}
+
+TEST(CloudTest, ACoarseLidarLeavesNoLoneReturns) {
+  for (const int columns : {180, 360, 512, 900}) {
+    const Shot shot = {.rays = test::SpinningRays(16, columns, -15, 15)};
+    ExpectOnlyWalls(shot, std::min(columns, 720), 0.05);
+    const v1::Scan scan = shot.Reduce();
+    for (int beam = 1; beam + 1 < scan.ranges_m_size(); ++beam) {
+      ASSERT_TRUE(scan.ranges_m(beam - 1) > 0 || scan.ranges_m(beam + 1) > 0 ||
+                  std::isnan(scan.ranges_m(beam)))
+          << columns << " " << beam;
+    }
+  }
 }
 
 TEST(CloudTest, GivesATiltedOrUpturnedSensorALevelMount) {
@@ -241,21 +254,21 @@ TEST(CloudTest, DropsFloorAndCeilingOfAHallWhenTheRobotPitches) {
 }
 
 TEST(CloudTest, DropsALowCeilingAndALintel) {
-  const std::vector<test::Ray> rays = test::SpinningRays(32, 900, -30, 30);
-  ExpectOnlyWalls({.room = {{-5, -4, 0}, {8, 6, 1.4}}, .rays = rays}, 880);
-  ExpectOnlyWalls({.things = {{{3, -4, 1.95}, {3.2, 6, 3}}}, .rays = rays}, 880);
+  const std::vector<test::Ray> rays = test::SpinningRays(32, 1800, -30, 30);
+  ExpectOnlyWalls({.room = {{-5, -4, 0}, {8, 6, 1.4}}, .rays = rays}, 1400);
+  ExpectOnlyWalls({.things = {{{3, -4, 1.95}, {3.2, 6, 3}}}, .rays = rays}, 1400);
 }
 
 TEST(CloudTest, SeesWallsWhereTheFloorIsOutOfSight) {
   ExpectOnlyWalls(
-      {.room = {{-3, -0.6, 0}, {3, 0.8, 2.5}}, .rays = test::SpinningRays(32, 900, -7, 52)}, 880);
+      {.room = {{-3, -0.6, 0}, {3, 0.8, 2.5}}, .rays = test::SpinningRays(32, 1800, -7, 52)}, 1400);
 }
 
 TEST(CloudTest, LooksPastTheRobotsDeckAndLoad) {
   const Box deck = {{-1, -0.5, 0.1}, {0.6, 0.5, 0.5}};
   const Box load = {{-0.9, -0.3, 0.5}, {-0.4, 0.3, 0.65}};
-  Shot shot = {.things = {deck, load}, .rays = test::SpinningRays(32, 900, -45, 45)};
-  ExpectOnlyWalls(shot, 880);
+  Shot shot = {.things = {deck, load}, .rays = test::SpinningRays(32, 1800, -45, 45)};
+  ExpectOnlyWalls(shot, 1400);
   shot.things = {deck};
   shot.room = {{-500, -500, 0}, {500, 500, 500}};
   EXPECT_THAT(EndsOf(shot.Reduce()), IsEmpty());
@@ -285,11 +298,17 @@ TEST(CloudTest, KeepsAllOfAPlanarLidarsCloud) {
 
 TEST(CloudTest, AHeightBandChoosesWhatIsSeen) {
   const Shot shot = {.things = {{{3, -4, 0}, {3.1, 6, 0.9}}},
-                     .rays = test::SpinningRays(32, 900, -15, 15)};
+                     .rays = test::SpinningRays(32, 1800, -15, 15)};
   EXPECT_NEAR(WorstFromWall(shot.room, shot.Reduce()), 5, 0.05);
   const v1::Scan above = shot.Reduce(shot.Cloud(), {.height_band = HeightBand{1, 2.5}});
-  EXPECT_GT(EndsOf(above).size(), 880);
+  EXPECT_GT(EndsOf(above).size(), 1400);
   EXPECT_LT(WorstFromWall(shot.room, above), 0.02);
+}
+
+TEST(CloudTest, ANarrowBandKeepsNearWalls) {
+  const Shot shot = {.room = {{-1, -0.8, 0}, {1.5, 1, 3}}, .noise_m = 0.01};
+  EXPECT_GT(EndsOf(shot.Reduce(shot.Cloud(), {.height_band = HeightBand{0.54, 0.62}})).size(),
+            1400);
 }
 
 TEST(CloudTest, AShortReflectorStaysBright) {

@@ -20,6 +20,7 @@ constexpr float kHeadroomM = 1.8F;
 constexpr float kClearancePerMetre = 0.007F;
 // From the base's origin to the far corner of a large robot.
 constexpr double kBodyRadiusM = 1.5;
+constexpr float kLeastHeightOverDeckM = 0.03F;
 // A point nearly straight above or below the sensor has no bearing.
 constexpr float kShortestRangeM = 0.05F;
 
@@ -74,7 +75,7 @@ std::vector<LevelPoint> SampleOf(const PointCloud& cloud, const Levelling& level
   return sample;
 }
 
-// A planar lidar's scan, sent as a cloud. It shows no floor, and no surface is upright in it.
+// A planar lidar's scan, sent as a cloud. Its plane is neither floor nor ceiling.
 bool IsPlanar(const PointCloud& cloud) {
   return std::ranges::all_of(cloud.z_m,
                              [&](float z_m) { return std::abs(z_m - cloud.z_m[0]) < 1e-4F; });
@@ -126,13 +127,13 @@ StampFrame StampFrameOf(SweepPoses poses, const Pose& base_from_scan) {
 // As FlatReturns counts it, from an angle within four turns of zero.
 [[gnu::always_inline]] inline float InBeams(float angle_rad) {
   const float turns = angle_rad * (std::numbers::inv_pi_v<float> / 2) + 4.5F;
-  return (turns - static_cast<float>(static_cast<int>(turns))) * kFlatScanBeams;
+  return (turns - static_cast<float>(static_cast<int>(turns))) * kMostFlatBeams;
 }
 
 // The loop works on copies and spans, since the compiler vectorizes it only if it can see that the
 // results overwrite none of them.
 v1::Scan Flatten(const PointCloud& cloud, const Levelling levelling, const Slice slice,
-                 const StampFrame stamp, float body_radius_m) {
+                 const StampFrame stamp, const Body& body) {
   const size_t size = cloud.size();
   std::vector<float> bearings(size), ranges_m(size), heights_m(size);
   const std::span<const float> xs_m = cloud.x_m, ys_m = cloud.y_m, zs_m = cloud.z_m;
@@ -148,7 +149,7 @@ v1::Scan Flatten(const PointCloud& cloud, const Levelling levelling, const Slice
     ranges_m[i] = slice.Holds(point, range_m) ? usable_m : 0;
     heights_m[i] = point.z_m;
   }
-  return ScanOfReturns({bearings, ranges_m, heights_m, cloud.intensities}, body_radius_m);
+  return ScanOfReturns({bearings, ranges_m, heights_m, cloud.intensities}, body);
 }
 
 v1::Mount LevelMount(const Transform& base_from_sensor) {
@@ -168,14 +169,16 @@ v1::Scan ReduceCloud(const PointCloud& cloud, const Transform& base_from_sensor,
   const v1::Mount mount = LevelMount(base_from_sensor);
   const Levelling levelling(base_from_sensor, mount.yaw_rad());
   Slice slice;
-  double body_radius_m = 0;
+  Body body;
   if (!levelling.IsLevelAlready() || !IsPlanar(cloud)) {
     slice = SliceOf(FindStorey(SampleOf(cloud, levelling), static_cast<float>(-mount.z_m())), band);
-    body_radius_m = kBodyRadiusM + std::hypot(mount.x_m(), mount.y_m());
+    body.radius_m = static_cast<float>(kBodyRadiusM + std::hypot(mount.x_m(), mount.y_m()));
+    // A given band may be too narrow for any wall to look upright.
+    if (!band) body.deck_below_m = -kLeastHeightOverDeckM;
   }
   const StampFrame stamp = StampFrameOf(stamp_from_base.value_or(SweepPoses()),
                                         {mount.x_m(), mount.y_m(), mount.yaw_rad()});
-  v1::Scan scan = Flatten(cloud, levelling, slice, stamp, static_cast<float>(body_radius_m));
+  v1::Scan scan = Flatten(cloud, levelling, slice, stamp, body);
   *scan.mutable_mount() = mount;
   scan.set_deskewed(stamp_from_base.has_value());
   return scan;

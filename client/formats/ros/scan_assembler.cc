@@ -15,7 +15,7 @@ namespace fleetloc::formats {
 namespace {
 
 constexpr size_t kMaxWaitingScans = 500;
-// Two seconds of the largest lidars.
+// Two seconds of a large lidar.
 constexpr size_t kMaxWaitingBytes = size_t{128} << 20;
 
 // From the stamp to the far end of the sweep, which may lie before it.
