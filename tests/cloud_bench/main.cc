@@ -20,7 +20,7 @@ void Reduce(benchmark::State& state, const std::vector<Ray>& rays, uint32_t rows
             const CloudFormat& format, const Xyz& roll_pitch_yaw_rad) {
   constexpr double kStampS = 1000;
   const auto half_m = static_cast<double>(state.range(0)) / 2;
-  const RosPose mount = {0, "base_link", "laser", {0.2, 0, 0.8}, roll_pitch_yaw_rad};
+  RosPose mount = {0, "base_link", "laser", {0.2, 0, 0.8}, roll_pitch_yaw_rad};
   const std::vector<SeenPoint> points = Look(
       {{{-half_m, -half_m, 0}, {half_m, half_m, 4}}}, rays, [&](double) { return mount; }, 0.02);
   const std::string cloud =

@@ -63,37 +63,38 @@ std::set<int> RangesUsed(const std::vector<Feed>& feeds, const NameChoices& name
   return ranges_m;
 }
 
-const Feed kFront = {"/scan_front", "front", 1};
-const Feed kRear = {"/scan_rear", "rear", 2};
-const Feed kTop = {"/points", "top", 3, test::CloudFormat::Ouster()};
-const Feed kCamera = {"/camera/points", "camera_link", 4, test::CloudFormat::PositionsOnly()};
+Feed Front() { return {"/scan_front", "front", 1}; }
+Feed Rear() { return {"/scan_rear", "rear", 2}; }
+Feed Top() { return {"/points", "top", 3, test::CloudFormat::Ouster()}; }
+Feed Camera() { return {"/camera/points", "camera_link", 4, test::CloudFormat::PositionsOnly()}; }
 
 TEST(LidarTopicsTest, UsesEveryDistinctLidarAndSaysSo) {
-  EXPECT_THAT(RangesUsed({kFront, kRear, kTop}), ElementsAre(1, 2, 3));
-  EXPECT_THAT(ReadContent(test::McapFile(DriveWith({kFront, kRear}))).notes,
+  EXPECT_THAT(RangesUsed({Front(), Rear(), Top()}), ElementsAre(1, 2, 3));
+  EXPECT_THAT(ReadContent(test::McapFile(DriveWith({Front(), Rear()}))).notes,
               HasSubstr("using the scans on \"/scan_front\", \"/scan_rear\"; choose with"));
 }
 
 TEST(LidarTopicsTest, UsesOneTopicOfEachLidar) {
-  EXPECT_THAT(RangesUsed({kFront, kRear, {"/scan_front_filtered", "front", 5}}), ElementsAre(2, 5));
-  EXPECT_THAT(RangesUsed({kFront, kRear, kTop, {"/scan_top", "top_lidar", 5}}),
+  EXPECT_THAT(RangesUsed({Front(), Rear(), {"/scan_front_filtered", "front", 5}}),
+              ElementsAre(2, 5));
+  EXPECT_THAT(RangesUsed({Front(), Rear(), Top(), {"/scan_top", "top_lidar", 5}}),
               ElementsAre(1, 2, 5));
-  EXPECT_THAT(RangesUsed({{"/cropped", "top", 5, test::CloudFormat::PositionsOnly()}, kTop}),
+  EXPECT_THAT(RangesUsed({{"/cropped", "top", 5, test::CloudFormat::PositionsOnly()}, Top()}),
               ElementsAre(3));
 }
 
 TEST(LidarTopicsTest, PrefersLidarsToMergedScansAndThoseToCameras) {
   const Feed merged = {"/scan_merged", "middle", 5};
-  EXPECT_THAT(RangesUsed({kFront, kRear, merged, kCamera}), ElementsAre(1, 2));
-  EXPECT_THAT(RangesUsed({kFront, kRear, {"/both", "base_link", 5}}), ElementsAre(1, 2));
-  EXPECT_THAT(RangesUsed({kTop, kCamera}), ElementsAre(3));
+  EXPECT_THAT(RangesUsed({Front(), Rear(), merged, Camera()}), ElementsAre(1, 2));
+  EXPECT_THAT(RangesUsed({Front(), Rear(), {"/both", "base_link", 5}}), ElementsAre(1, 2));
+  EXPECT_THAT(RangesUsed({Top(), Camera()}), ElementsAre(3));
   EXPECT_THAT(RangesUsed({merged, {"/depth_scan", "camera_link", 6}}), ElementsAre(5));
-  EXPECT_THAT(RangesUsed({kCamera}), ElementsAre(4));
+  EXPECT_THAT(RangesUsed({Camera()}), ElementsAre(4));
 }
 
 TEST(LidarTopicsTest, LeavesOutCloudsThatAreNotOfASensor) {
   const test::CloudFormat plain = test::CloudFormat::PositionsOnly();
-  const std::vector<Feed> feeds = {kTop,
+  const std::vector<Feed> feeds = {Top(),
                                    {"/a_map", "map", 5, plain},
                                    {"/marked", "odom", 6, plain},
                                    {"/registered", "slam_origin", 7, plain},
@@ -106,11 +107,11 @@ TEST(LidarTopicsTest, LeavesOutCloudsThatAreNotOfASensor) {
 }
 
 TEST(LidarTopicsTest, TheOnlyPlainScanOrTheUsualNameComesFirst) {
-  EXPECT_THAT(RangesUsed({kFront, kTop}), ElementsAre(1));
-  EXPECT_THAT(RangesUsed({kTop, {"/late", "front", 5, {}, 20}}, {}, 40), ElementsAre(5));
-  EXPECT_THAT(RangesUsed({kFront, kRear, {"/scan", "base_link", 5}}), ElementsAre(5));
-  EXPECT_THAT(RangesUsed({kFront, kRear, kTop}, {.preferred = {{"scan_rear"}}}), ElementsAre(2));
-  EXPECT_THAT(RangesUsed({kFront, kTop}, {.required = {{"points"}}}), ElementsAre(3));
+  EXPECT_THAT(RangesUsed({Front(), Top()}), ElementsAre(1));
+  EXPECT_THAT(RangesUsed({Top(), {"/late", "front", 5, {}, 20}}, {}, 40), ElementsAre(5));
+  EXPECT_THAT(RangesUsed({Front(), Rear(), {"/scan", "base_link", 5}}), ElementsAre(5));
+  EXPECT_THAT(RangesUsed({Front(), Rear(), Top()}, {.preferred = {{"scan_rear"}}}), ElementsAre(2));
+  EXPECT_THAT(RangesUsed({Front(), Top()}, {.required = {{"points"}}}), ElementsAre(3));
 }
 
 TEST(LidarTopicsTest, DoesNotMixRobotsThatShareTf) {
@@ -119,7 +120,7 @@ TEST(LidarTopicsTest, DoesNotMixRobotsThatShareTf) {
   };
   EXPECT_THAT(error(DriveWith({{"/a/scan", "front"}, {"/b/scan", "front"}})),
               HasSubstr("of one robot"));
-  test::RosMessages messages = DriveWith({kFront, {"/b_scan", "b/laser", 2}});
+  test::RosMessages messages = DriveWith({Front(), {"/b_scan", "b/laser", 2}});
   messages.push_back({"/tf", kDriveStartS + 2, test::RosPose{kDriveStartS, "b/odom", "b/base"}});
   messages.push_back({"/tf_static", kDriveStartS + 2, test::RosPose{0, "b/base", "b/laser"}});
   EXPECT_THAT(error(messages), HasSubstr("of one robot"));
@@ -138,9 +139,9 @@ TEST(LidarTopicsTest, AFlagGivesAMountThatTheBagLacksOrReplacesOne) {
   EXPECT_NEAR(request.update().odometry().x_m(), 0.01, 1e-4);
   EXPECT_EQ(log->joint().value_or(Joint()).parent, "base_link");
 
-  const std::string two = test::McapFile(DriveWith({kFront, {"/side", "loose", 5}}));
+  const std::string two = test::McapFile(DriveWith({Front(), {"/side", "loose", 5}}));
   EXPECT_THAT(ReadContent(two).notes, HasSubstr("cannot use \"/side\" (sensor_msgs/LaserScan)"));
-  EXPECT_THAT(RangesUsed({kFront, {"/side", "loose", 5}}, {{.mounts = {{"loose", mount}}}}),
+  EXPECT_THAT(RangesUsed({Front(), {"/side", "loose", 5}}, {{.mounts = {{"loose", mount}}}}),
               ElementsAre(1, 5));
   EXPECT_NEAR(
       ReadContent(two, {{.mounts = {{"front", mount}}}}).updates.at(0).scans(0).mount().yaw_rad(),

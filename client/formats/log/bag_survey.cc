@@ -213,18 +213,20 @@ class Survey {
   absl::StatusOr<std::vector<std::string>> ChooseScanTopics(
       std::map<std::string, std::string>& problems) const {
     const std::vector<std::string> topics = NamesOf(lidars_.topics());
+    std::vector<std::string> plain;
+    for (const auto& [name, topic] : lidars_.topics()) {
+      if (topic.type == LidarType::kLaserScan) plain.push_back(name);
+    }
     std::vector<std::string> chosen;
     for (const std::string& name : names_.required.scan_topics) {
-      FLEETLOC_ASSIGN_OR_RETURN(chosen.emplace_back(), RequireTopic(topics, name, "--scan-topic"));
+      FLEETLOC_ASSIGN_OR_RETURN(
+          chosen.emplace_back(),
+          RequireTopic(MatchTopic(plain, name) ? plain : topics, name, "--scan-topic"));
     }
     if (!chosen.empty()) return chosen;
     if (topics.empty()) return NoLidar();
 
     // A robot's own localizer most likely used the only plain scan, or the one of the usual name.
-    std::vector<std::string> plain;
-    for (const auto& [name, topic] : lidars_.topics()) {
-      if (topic.type == LidarType::kLaserScan) plain.push_back(name);
-    }
     if (plain.size() == 1) return plain;
     std::vector<std::string> usual_names = names_.preferred.scan_topics;
     usual_names.emplace_back("scan");
@@ -238,8 +240,8 @@ class Survey {
       std::map<std::string, std::string>& problems) const {
     // Each costs a plan.
     constexpr size_t kMaxCandidates = 64;
-    const absl::Status several = SeveralTopics(
-        NamesOf(lidars_.topics()), "pass --scan-topic once for each lidar of one robot");
+    absl::Status several = SeveralTopics(NamesOf(lidars_.topics()),
+                                         "pass --scan-topic once for each lidar of one robot");
     if (lidars_.topics().size() > kMaxCandidates) return several;
     std::vector<MountedTopic> candidates;
     absl::Status first_failure;

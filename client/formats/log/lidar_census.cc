@@ -17,7 +17,7 @@ constexpr double kWaitForPlainScanSeconds = 30;
 
 // Without decoding a cloud's points.
 absl::StatusOr<LidarTopic> Describe(const BagMessage& message) {
-  const absl::Status undecodable = absl::InvalidArgumentError(
+  absl::Status undecodable = absl::InvalidArgumentError(
       "its messages are damaged, or are not in ROS 1's encoding, plain CDR or plain XCDR2");
   LidarTopic topic = {.name = message.topic->name, .type = *LidarTypeOf(message.topic->type)};
   if (topic.type != LidarType::kCloud) {

@@ -2,6 +2,7 @@
 
 #include <Eigen/Geometry>
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <span>
@@ -44,13 +45,14 @@ struct Slice {
 // From the sensor's axes to the level axes of its scan.
 class Levelling {
  public:
-  Levelling(const Transform& base_from_sensor, double scan_yaw_rad)
-      : matrix_((Eigen::AngleAxisd(-scan_yaw_rad, Eigen::Vector3d::UnitZ()) *
-                 Eigen::Quaterniond(base_from_sensor.rotation.data()).normalized())
-                    .toRotationMatrix()
-                    .cast<float>()) {}
+  Levelling(const Transform& base_from_sensor, double scan_yaw_rad) {
+    const Eigen::Quaterniond rotation =
+        Eigen::AngleAxisd(-scan_yaw_rad, Eigen::Vector3d::UnitZ()) *
+        Eigen::Quaterniond(base_from_sensor.rotation.data()).normalized();
+    Eigen::Matrix3f::Map(matrix_.data()) = rotation.toRotationMatrix().cast<float>();
+  }
 
-  bool IsLevelAlready() const { return std::abs(matrix_(2, 2)) > 0.999F; }
+  bool IsLevelAlready() const { return std::abs(matrix_[8]) > 0.999F; }
 
   [[gnu::always_inline]] LevelPoint Apply(float x_m, float y_m, float z_m) const {
     const float* m = matrix_.data();
@@ -59,7 +61,8 @@ class Levelling {
   }
 
  private:
-  Eigen::Matrix3f matrix_;
+  // Column by column.
+  std::array<float, 9> matrix_{};
 };
 
 // Spaced by the golden ratio, which falls in step with no sensor's rows or columns.
