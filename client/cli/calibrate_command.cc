@@ -107,7 +107,7 @@ absl::StatusOr<calibrate::Surveyor> SurveyorFor(const CalibrateFlags& flags,
 
 // What is only sure now and then may be sure of the wrong place.
 absl::Status CheckPlaced(const calibrate::Surveyor& surveyor, const CalibrateFlags& flags) {
-  constexpr double kLeastPlacedShare = 0.2;
+  constexpr double kLeastPlacedShare = 0.5;
   constexpr double kUsualPlacedShare = 0.8;
   if (surveyor.scan_count() == 0) {
     return absl::InvalidArgumentError(absl::StrCat(flags.log.string(), " holds no usable scan"));

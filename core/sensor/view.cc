@@ -36,9 +36,10 @@ bool IsSureReturn(const Beam& beam) {
   return beam.range_m > 0 && beam.range_m < kSureShareOfRange * beam.max_range_m;
 }
 
-// A lone reading between two that saw the same spot: noise, or a thing too thin to map.
+// A lone reading between two that saw the same spot: noise, or a thing too thin to map. Faulty
+// readings all end at the lidar, and saw nothing.
 bool IsSpike(const Beam& before, const Beam& beam, const Beam& after) {
-  return SquaredGap(before, after) < kPatchM * kPatchM &&
+  return before.range_m > 0 && SquaredGap(before, after) < kPatchM * kPatchM &&
          SquaredGap(before, beam) > 4 * kPatchM * kPatchM;
 }
 

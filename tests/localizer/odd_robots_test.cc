@@ -221,5 +221,19 @@ TEST_F(OddRobotTest, FacingWestIsFoundLikeAnyHeading) {
   }
 }
 
+TEST(SparseScanTest, ReturnsBetweenFaultyReadingsAreNoSpikes) {
+  const sim::World world = sim::Office();
+  std::vector<float> ranges_m;
+  const auto keep_every_fourth = [&](Observation& observation) {
+    Scan& scan = observation.scans.front();
+    ranges_m.assign(scan.ranges_m.size(), NAN);
+    for (size_t i = 0; i < ranges_m.size(); i += 4) ranges_m[i] = scan.ranges_m[i];
+    scan.ranges_m = ranges_m;
+  };
+  Trial trial(world, MapOf(world), sim::PoseOnTour(world, 0), 1, {.tamper = keep_every_fourth});
+  EXPECT_LT(trial.WorstErrorM(20), 0.05);
+  EXPECT_EQ(trial.state(), State::kTracking);
+}
+
 }  // namespace
 }  // namespace fleetloc

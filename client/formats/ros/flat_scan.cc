@@ -31,7 +31,7 @@ struct Surface {
   float intensity = 0;
 };
 
-// As many as the sensor fills. A lone return between two empty beams would look like noise.
+// As many as the sensor fills, so that few are sent empty and each has neighbours.
 int BeamCountFor(const FlatReturns& returns) {
   constexpr int kFewestBeams = kMostFlatBeams / 8;
   std::array<bool, kMostFlatBeams> filled{};
