@@ -34,9 +34,9 @@ double DelayFactor(const Leg::Axis& axis) {
   return confirmed ? axis.speed_change : 0;
 }
 
-void Wander(Learned& learned, double usual, double most_error) {
+void Bound(Learned& learned, double usual, double most_error) {
   learned.value = std::clamp(learned.value, usual - most_error, usual + most_error);
-  learned.sigma = std::min(std::hypot(learned.sigma, kWanderPerLeg), most_error);
+  learned.sigma = std::min(learned.sigma, most_error);
 }
 
 bool IsWithin(const Learned& learned, double usual, double most_error) {
@@ -99,10 +99,11 @@ void Learn(const Leg& leg, size_t lidar, Calibration& calibration) {
          {delay, DelayFactor(leg.turn)}},
         kLegSigmaRad, calibration.turn_noise);
 
-  Wander(calibration.wheel_scale, 1, kMostScaleError);
-  Wander(calibration.turn_scale, 1, kMostScaleError);
-  Wander(calibration.veer_rad_per_m, 0, kMostVeerRadPerM);
-  for (Calibration::Lidar& each : calibration.lidars) Wander(each.delay_s, 0, kMostDelayS);
+  for (size_t i = 0; i < count; ++i) regression.Wander(i, kWanderPerLeg);
+  Bound(calibration.wheel_scale, 1, kMostScaleError);
+  Bound(calibration.turn_scale, 1, kMostScaleError);
+  Bound(calibration.veer_rad_per_m, 0, kMostVeerRadPerM);
+  for (Calibration::Lidar& each : calibration.lidars) Bound(each.delay_s, 0, kMostDelayS);
 }
 
 void Unlearn(Calibration& calibration) {

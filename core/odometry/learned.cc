@@ -6,10 +6,21 @@
 
 namespace fleetloc {
 
+double& Regression::Correlation(size_t a, size_t b) const {
+  return correlations_[CorrelationCount(std::max(a, b)) + std::min(a, b)];
+}
+
 double Regression::Covariance(size_t a, size_t b) const {
-  const double correlation =
-      a == b ? 1 : correlations_[CorrelationCount(std::max(a, b)) + std::min(a, b)];
-  return correlation * unknowns_[a]->sigma * unknowns_[b]->sigma;
+  return (a == b ? 1 : Correlation(a, b)) * unknowns_[a]->sigma * unknowns_[b]->sigma;
+}
+
+void Regression::Wander(size_t unknown, double sigma) const {
+  double& own = unknowns_[unknown]->sigma;
+  const double widened = std::hypot(own, sigma);
+  for (size_t other = 0; other < unknowns_.size(); ++other) {
+    if (other != unknown) Correlation(unknown, other) *= own / widened;
+  }
+  own = widened;
 }
 
 double Regression::Add(std::initializer_list<Term> terms, double measured, double variance) const {
@@ -33,8 +44,7 @@ double Regression::Add(std::initializer_list<Term> terms, double measured, doubl
     sigmas[i] = std::sqrt(std::max(Covariance(i, i) - shared[i] * shared[i] / total, 0.0));
     for (size_t j = 0; j < i; ++j) {
       const double covariance = Covariance(i, j) - shared[i] * shared[j] / total;
-      correlations_[CorrelationCount(i) + j] =
-          std::clamp(covariance / (sigmas[i] * sigmas[j] + 1e-30), -1.0, 1.0);
+      Correlation(i, j) = std::clamp(covariance / (sigmas[i] * sigmas[j] + 1e-30), -1.0, 1.0);
     }
   }
   for (size_t i = 0; i < unknowns_.size(); ++i) {

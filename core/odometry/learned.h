@@ -31,7 +31,11 @@ class Regression {
   // Takes in that the terms sum to `measured`. Returns the square of what is left to the noise.
   double Add(std::initializer_list<Term> terms, double measured, double variance) const;
 
+  // Lets one number change by about `sigma`, independently of the others.
+  void Wander(size_t unknown, double sigma) const;
+
  private:
+  double& Correlation(size_t a, size_t b) const;
   double Covariance(size_t a, size_t b) const;
 
   std::span<Learned* const> unknowns_;

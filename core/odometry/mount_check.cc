@@ -129,9 +129,9 @@ void MountCheck::CompareWithWheels(const Pose& by_wheels, const Covariance& nois
                  kVariance + left_variance);
   regression.Add({{kYaw, moved.y_m}, {kY, -moved.yaw_rad}}, shown.x_m - moved.x_m,
                  kVariance + forward_variance);
-  common_x_m.sigma = std::hypot(common_x_m.sigma, kMountWanderM);
-  common_y_m.sigma = std::hypot(common_y_m.sigma, kMountWanderM);
-  common_yaw_rad.sigma = std::hypot(common_yaw_rad.sigma, kMountWanderRad);
+  regression.Wander(kX, kMountWanderM);
+  regression.Wander(kY, kMountWanderM);
+  regression.Wander(kYaw, kMountWanderRad);
   JudgeMounts(*this);
 }
 

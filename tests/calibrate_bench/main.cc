@@ -17,7 +17,8 @@ bool TimeCalibration(int drive_s) {
   const OfficeRun run(drive_s, {{.beams = 1080, .mount = {.x_m = 0.2}},
                                 {.beams = 1080, .mount = {.x_m = -0.2, .yaw_rad = 3.1}}});
   const TempFolder folder;
-  if (!formats::WriteMap(sim::ToMap(sim::GridMapOf(run.world, 0.05, 0.07)), folder / "map.yaml").ok()) {
+  if (!formats::WriteMap(sim::ToMap(sim::GridMapOf(run.world, 0.05, 0.07)), folder / "map.yaml")
+           .ok()) {
     return false;
   }
   const std::string bag = folder.Write("run.mcap", McapFile(run.messages));
@@ -25,10 +26,13 @@ bool TimeCalibration(int drive_s) {
   const Outcome outcome = Fleetloc({"calibrate", "--map", folder / "map.yaml", "--log", bag,
                                     "--scan-topic", "/scan", "--scan-topic", "/scan1"});
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  std::cerr << outcome.err;
-  std::println("Calibrating a drive of {} s: {:.2f} s, {:.0f} times real time", drive_s, took.count(),
-               drive_s / took.count());
-  return outcome.exit_code == 0;
+  if (outcome.exit_code != 0) {
+    std::cerr << outcome;
+    return false;
+  }
+  std::println("Calibrating a drive of {} s: {:.2f} s, {:.0f} times real time", drive_s,
+               took.count(), drive_s / took.count());
+  return true;
 }
 
 }  // namespace

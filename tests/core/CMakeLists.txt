@@ -1,2 +1,3 @@
-fleetloc_test(core DEPS fleetloc::belief fleetloc::filter fleetloc::motion fleetloc::options_proto
+fleetloc_test(core DEPS fleetloc::belief fleetloc::filter fleetloc::motion fleetloc::odometry
+                        fleetloc::options_proto
                         fleetloc::registration fleetloc::search fleetloc::sensor)
