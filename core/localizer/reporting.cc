@@ -36,7 +36,9 @@ bool UndoesDelay(const LocalizerState& state, const v1::Options& options) {
 
 Learned LastDelay(const LocalizerState& state) {
   const std::vector<Calibration::Lidar>& lidars = state.odometry.calibration.lidars;
-  return state.last_lidar < lidars.size() ? lidars[state.last_lidar].delay_s : Learned{};
+  if (state.last_lidar >= lidars.size()) return {};
+  const Calibration::Lidar& lidar = lidars[state.last_lidar];
+  return {lidar.LikelyDelayS(), lidar.delay_s.sigma};
 }
 
 // Alignment takes the map and the delay for the truth. No number of scans averages their errors

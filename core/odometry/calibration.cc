@@ -46,6 +46,14 @@ bool IsWithin(const Learned& learned, double usual, double most_error) {
 
 }  // namespace
 
+double Calibration::Lidar::LikelyDelayS() const {
+  // One that is far longer than this is worth undoing however rough it is.
+  constexpr double kSlightDelayS = 0.01;
+  const double squared = delay_s.value * delay_s.value;
+  const double doubt_s = std::min(delay_s.sigma, kSlightDelayS);
+  return squared == 0 ? 0 : delay_s.value * squared / (squared + doubt_s * doubt_s);
+}
+
 bool IsPlausible(const Calibration& calibration) {
   const auto is_noise = [](double noise) {
     return noise >= kLeastNoise / 2 && noise <= kMostNoise;

@@ -16,6 +16,9 @@ struct Calibration {
   static constexpr size_t kMaxLidars = 8;
 
   struct Lidar {
+    // Most drivers stamp right, so a delay counts only as far as it stands out from its sigma.
+    double LikelyDelayS() const;
+
     Pose mount;
     Learned delay_s{0, 0.05};
   };

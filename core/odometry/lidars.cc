@@ -89,7 +89,7 @@ void Lidars::Screen(std::span<const Scan> scans, const Movement& wheels, Calibra
     if (lidar.unchanged_extent > kFrozenExtent) sweeps.frozen = calibration.lidars[index].mount;
     if (lidar.unchanged_extent > kStaleExtent) continue;
 
-    const double delay_s = calibration.lidars[index].delay_s.value;
+    const double delay_s = calibration.lidars[index].LikelyDelayS();
     sweeps.scans.push_back(scan);
     sweeps.parts.push_back({scan.ranges_m.size(), Integrate(VelocityOver(delay_s), -delay_s)});
     sweeps.lidars.push_back(index);

@@ -16,7 +16,7 @@ constexpr double kPatchSigmaUnits = 0.7;
 // The returns on a typical patch.
 constexpr double kPatchWeight = 2;
 // How far a map's frame wanders from one view to the next, as mapping runs bend it.
-constexpr double kBendM = 0.04;
+constexpr double kBendM = 0.05;
 constexpr double kBendRad = 0.01;
 // Alignment finds walls from no further than this, however wide the prior is.
 constexpr double kWidestSigmaM = 0.3;
