@@ -151,7 +151,7 @@ class NumberReader {
   void Read(std::optional<T>& field) {
     bool present = false;
     Read(present);
-    if (present) Read(field.emplace());
+    if (present) Read(field.emplace(T{}));
   }
   template <typename T>
   void Read(std::vector<T>& field) {

@@ -1,6 +1,7 @@
 // Times `fleetloc calibrate` as a whole process, from a bag of two lidars at 10 Hz.
 
 #include <chrono>
+#include <exception>
 #include <iostream>
 #include <print>
 
@@ -38,6 +39,9 @@ bool TimeCalibration(int drive_s) {
 }  // namespace
 }  // namespace fleetloc::test
 
-int main() {
+int main() try {
   return fleetloc::test::TimeCalibration(120) && fleetloc::test::TimeCalibration(1200) ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

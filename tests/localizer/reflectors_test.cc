@@ -84,10 +84,10 @@ TEST_P(ReflectorTest, HoldThePoseAlongABareCorridorOnAnyScaleOfIntensity) {
   Trial without = Start(3);
   EXPECT_GT(DriveOn(without, 45), 0.025);
 
-  const Scale kBytes{};
-  const Scale kWide{.wall = 2500, .noise = 400, .reflector = 11'000, .top = 1e6};
-  const Scale kFlag{.wall = 0, .noise = 0, .reflector = 1};
-  const Scale kSaturating{.wall = 170, .noise = 20, .reflector = 900};
+  constexpr Scale kBytes{};
+  constexpr Scale kWide{.wall = 2500, .noise = 400, .reflector = 11'000, .top = 1e6};
+  constexpr Scale kFlag{.wall = 0, .noise = 0, .reflector = 1};
+  constexpr Scale kSaturating{.wall = 170, .noise = 20, .reflector = 900};
   for (const Scale& scale : {kBytes, kWide, kFlag, kSaturating}) {
     Trial trial = Start(3);
     Shine(trial, scale);
