@@ -52,7 +52,8 @@ std::optional<Advice> AdviceFor(v1::Finding::Kind kind) {
     case v1::Finding::KIND_BLOCKED_VIEW:
       return Advice{"People or goods that the map lacks filled much of the view.",
                     "Add to the map what has come to stay. If the lidar sees the robot itself, "
-                    "raise scan.min_range_m with --set.",
+                    "raise scan.min_range_m with --set. If one of several lidars scans at another "
+                    "height than the map shows, leave it out with --scan-topic.",
                     0.05, true};
     case v1::Finding::KIND_MOUNT_OFFSET:
       return Advice{

@@ -25,8 +25,6 @@ constexpr double kSearchWaitPerScan = 0.01;
 
 // The poses that reflectors add to a search.
 constexpr size_t kMostReflectorPoses = 50;
-// With less of its view on the walls, a lidar may have been aligned by the wrong things.
-constexpr double kLeastAgreementToCompare = 0.6;
 
 }  // namespace
 
@@ -255,13 +253,12 @@ void Engine::LearnFrom(const Correction& correction, const Sensed& sensed) {
 void Engine::CompareLidars(const Alignment& of_view) {
   // The view's own alignment reaches only as far as a pose drifts, and not a lidar that is askew.
   const bool reuses = sweeps_.lidars.size() == 1 && state_.odometry.mount_check.settled() &&
-                      of_view.agreement >= kLeastAgreementToCompare;
+                      of_view.agreement >= MountCheck::kLeastAgreement;
   for (size_t part = 0; part < sweeps_.lidars.size(); ++part) {
     const Alignment alone = reuses ? of_view
                                    : aligner_.AlignPart(map_.walls(), measurements_.view(), part,
                                                         {of_view.pose.mean, kPlace});
-    if (alone.agreement < kLeastAgreementToCompare) continue;
-    state_.odometry.CompareLidars(sweeps_.lidars[part], alone.pose.mean);
+    state_.odometry.CompareLidars(sweeps_.lidars[part], alone);
   }
 }
 

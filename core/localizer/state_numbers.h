@@ -61,7 +61,7 @@ void Visit(auto& io, Is<Lidars::Lidar> auto& v) {
   io(v.brightness.median, v.brightness.high, v.brightness.top, v.brightness.scan_count);
 }
 void Visit(auto& io, Is<MountCheck::Lidar> auto& v) {
-  io(v.stated, v.present, v.offset, v.usual_offset, v.is_off);
+  io(v.stated, v.present, v.offset, v.usual_offset, v.is_off, v.usual_agreement, v.aligned_count);
 }
 void Visit(auto& io, Is<MountCheck::Fix> auto& v) { io(v.lidar, v.map_from_base, v.extent); }
 void Visit(auto& io, Is<MountCheck> auto& v) {

@@ -24,6 +24,7 @@ constexpr double kWidestOffsetRad = 0.15;
 // also moves it, so a finding goes by the mean over this much motion.
 constexpr double kOffsetComparisons = 20;
 constexpr double kUsualOffsetExtent = 15;
+constexpr uint32_t kAgreementScans = 200;
 
 constexpr double kStretchExtent = 0.5;
 // How well the lidars measure a stretch, and how far a mount may wander in one.
@@ -87,7 +88,12 @@ void MountCheck::Move(const Pose& by_wheels) {
   if (last_fix->extent > kLongestComparedExtent) last_fix.reset();
 }
 
-void MountCheck::CompareLidars(size_t lidar, const Pose& map_from_base) {
+void MountCheck::CompareLidars(size_t lidar, const Pose& map_from_base, double agreement) {
+  Lidar& own = lidars[lidar];
+  own.aligned_count = std::min(own.aligned_count, kAgreementScans - 1) + 1;
+  own.usual_agreement += (agreement - own.usual_agreement) / own.aligned_count;
+  if (std::min(agreement, own.usual_agreement) < kLeastAgreement) return;
+
   const std::optional<Fix> last =
       std::exchange(last_fix, Fix{static_cast<uint32_t>(lidar), map_from_base});
   if (!last || last->lidar == lidar || last->lidar >= lidars.size() ||
@@ -97,7 +103,7 @@ void MountCheck::CompareLidars(size_t lidar, const Pose& map_from_base) {
   comparisons = std::min<uint32_t>(comparisons + 1, 1'000'000);
   const double gain = std::max(2.0 / (comparisons + 1), 1 / kOffsetComparisons) / 2;
   const Pose gap = Between(last->map_from_base, map_from_base);
-  lidars[lidar].offset = PlusShare(lidars[lidar].offset, gain, gap);
+  own.offset = PlusShare(own.offset, gain, gap);
   lidars[last->lidar].offset = PlusShare(lidars[last->lidar].offset, -gain, gap);
   last_fix->map_from_base = map_from_base * PlusShare({}, -gain, gap);
 

@@ -19,6 +19,9 @@ namespace fleetloc {
 // is common shows only against the wheels, as the robot seems to drive askew or to turn about
 // another point. It is only reported, because the rest of the robot goes by the stated mounts.
 struct MountCheck {
+  // With less of its scan on the walls, a lidar may have been aligned by the wrong things.
+  static constexpr double kLeastAgreement = 0.6;
+
   struct Lidar {
     Pose stated;
     // It has sent a scan since the mounts last changed.
@@ -27,6 +30,9 @@ struct MountCheck {
     Pose offset;
     Pose usual_offset;
     bool is_off = false;
+    // One that mostly sees what the map lacks must not pull the others by its few good scans.
+    double usual_agreement = 0;
+    uint32_t aligned_count = 0;
   };
 
   // Where the last lidar put the base, moved on by the wheels.
@@ -52,8 +58,8 @@ struct MountCheck {
   bool settled() const;
 
   void Move(const Pose& by_wheels);
-  // `map_from_base` is by this lidar's scan alone.
-  void CompareLidars(size_t lidar, const Pose& map_from_base);
+  // `map_from_base` is by this lidar's scan alone, of which the share `agreement` lies on walls.
+  void CompareLidars(size_t lidar, const Pose& map_from_base, double agreement);
   // For a step that the lidars measured in every direction. `noise` is the wheels'.
   void CompareWithWheels(const Pose& by_wheels, const Covariance& noise, const Pose& by_lidars);
 

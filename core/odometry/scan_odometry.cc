@@ -289,9 +289,9 @@ Motion ScanOdometry::Advance(const Movement& wheels, const Sweeps& sweeps, const
   return motion;
 }
 
-void ScanOdometry::CompareLidars(size_t lidar, const Pose& map_from_base) {
+void ScanOdometry::CompareLidars(size_t lidar, const Alignment& alone) {
   const Pose before = mount_check.lidars[lidar].offset;
-  mount_check.CompareLidars(lidar, map_from_base);
+  mount_check.CompareLidars(lidar, alone.pose.mean, alone.agreement);
   // Against surfaces that were placed by other offsets, the change would pass for motion.
   if (IsPushed(before, mount_check.lidars[lidar].offset)) ForgetSurfaces(*this);
 }

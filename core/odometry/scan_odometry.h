@@ -41,7 +41,7 @@ struct ScanOdometry {
                  const v1::MotionOptions& options);
 
   // See MountCheck.
-  void CompareLidars(size_t lidar, const Pose& map_from_base);
+  void CompareLidars(size_t lidar, const Alignment& alone);
 
   Calibration calibration;
   Lidars lidars;
