@@ -18,6 +18,9 @@ constexpr double kPatchWeight = 2;
 // How far a map's frame wanders from one view to the next, as mapping runs bend it.
 constexpr double kBendM = 0.05;
 constexpr double kBendRad = 0.01;
+// So few patches cannot tell a bend from their own noise, and get less room to move the pose.
+constexpr size_t kFewPatches = 16;
+constexpr double kBendOfFewM = 0.04;
 // Alignment finds walls from no further than this, however wide the prior is.
 constexpr double kWidestSigmaM = 0.3;
 constexpr double kWidestSigmaRad = 0.05;
@@ -35,7 +38,8 @@ double UnitM(const DistanceField& walls) {
 
 Alignment MapAligner::Align(const DistanceField& walls, const Patches& patches,
                             const GaussianPose& prior, const Pose& start) {
-  const Covariance bend = Covariance::FromSigmas(kBendM, kBendRad);
+  const double bend_m = patches.size < kFewPatches ? kBendOfFewM : kBendM;
+  const Covariance bend = Covariance::FromSigmas(bend_m, kBendRad);
   const Covariance spread = prior.covariance + bend;
   const double sigma_m = std::min(LargestSigma(spread), kWidestSigmaM);
   const Patches mapped = WithoutUnmappedThings(
@@ -53,7 +57,7 @@ Alignment MapAligner::Align(const DistanceField& walls, const Patches& patches,
                   .weight = std::reduce(patches.weights, patches.weights + patches.size),
                   .patch_weight = kPatchWeight,
                   .sigma_m = kPatchSigmaUnits * UnitM(walls),
-                  .reach_m = sigma_m > 2 * kBendM ? 2 * sigma_m : 0,
+                  .reach_m = sigma_m > 2 * bend_m ? 2 * sigma_m : 0,
                   .slack = bend},
                  prior, start);
 }
