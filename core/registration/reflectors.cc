@@ -184,7 +184,8 @@ std::vector<ReflectorFix> Reflectors::FixesWithin(const GaussianPose& belief,
   return best;
 }
 
-std::vector<Pose> Reflectors::PosesIn(const std::optional<Region>& region, size_t max_count, const Executor& executor) const {
+std::vector<Pose> Reflectors::PosesIn(const std::optional<Region>& region, size_t max_count,
+                                      const Executor& executor) const {
   std::vector<ReflectorFix> best;
   int tried = 0;
   const auto try_pair = [&](const Glint& a, const Glint& b) {

@@ -59,7 +59,8 @@ class Reflectors {
   std::vector<ReflectorFix> FixesWithin(const GaussianPose& belief, size_t least_matches) const;
 
   // The same anywhere, for two glints or more: at most `max_count` poses, the best first.
-  std::vector<Pose> PosesIn(const std::optional<Region>& region, size_t max_count, const Executor& executor) const;
+  std::vector<Pose> PosesIn(const std::optional<Region>& region, size_t max_count,
+                            const Executor& executor) const;
 
  private:
   const LandmarkModel& landmarks_;

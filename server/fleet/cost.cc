@@ -54,7 +54,8 @@ absl::StatusOr<Effort> EffortToTrack(const v1::UpdateRequest& request, const v1:
         kLandmarkNs * (sighting.has_id() ? 1 : std::min(map.landmarks.size(), kLandmarksNearby));
   }
   const auto has_intensities = [](const v1::Scan& scan) { return !scan.intensities().empty(); };
-  const bool may_glint = !map.landmarks.empty() && std::ranges::any_of(request.scans(), has_intensities);
+  const bool may_glint =
+      !map.landmarks.empty() && std::ranges::any_of(request.scans(), has_intensities);
   const double time_ns = Footprint::Of(options).particles * particle_ns + ranges * kRangeNs +
                          (may_glint ? kReflectorsNs : 0);
   if (time_ns >= kAbsurdNs) {
