@@ -361,6 +361,14 @@ std::vector<ClassifiedBeam> Engine::ClassifyLastScans() const {
   return classified;
 }
 
+std::optional<PlacedScans> Engine::PlaceLastScans() const {
+  if (state_.posterior.empty() || !options_.refinement().enabled() ||
+      !measurements_.view().usable())
+    return std::nullopt;
+  return PlacedScans{measurements_.beams(), sweeps_.parts, sweeps_.lidars,
+                     state_.posterior.leader().map_from_base, state_.wall_depth.depth_m};
+}
+
 size_t Engine::MemoryBytes() const {
   const std::vector<Hypothesis>& hypotheses = state_.posterior.hypotheses;
   size_t bytes = sizeof(*this) + measurements_.MemoryBytes() +

@@ -7,6 +7,7 @@
 #include "core/base/executor.h"
 #include "core/localizer/correction.h"
 #include "core/localizer/localizer_state.h"
+#include "core/sensor/placed_scans.h"
 #include "fleetloc/v1/options.pb.h"
 
 namespace fleetloc {
@@ -34,6 +35,7 @@ class Engine {
   const v1::Options& options() const { return options_; }
   const Executor& executor() const { return executor_; }
   std::vector<ClassifiedBeam> ClassifyLastScans() const;
+  std::optional<PlacedScans> PlaceLastScans() const;
   size_t MemoryBytes() const;
 
  private:

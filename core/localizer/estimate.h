@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -39,6 +40,8 @@ struct Estimate {
   uint32_t jump_count = 0;
   Diagnostics diagnostics;
   std::vector<Finding> findings;
+  // Which of the localizer's maps the pose is on.
+  size_t floor = 0;
 };
 
 // A copy that outlives the localizer's next update.

@@ -91,6 +91,10 @@ std::vector<ClassifiedBeam> Localizer::ClassifyLastScans() const {
   return impl_->engine.ClassifyLastScans();
 }
 
+std::optional<PlacedScans> Localizer::PlaceLastScans() const {
+  return impl_->engine.PlaceLastScans();
+}
+
 SavedState Localizer::Save() const { return {Serialize(impl_->engine.state(), /*whole=*/true)}; }
 
 SavedState Localizer::Checkpoint() const {

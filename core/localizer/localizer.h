@@ -15,6 +15,7 @@
 #include "core/localizer/estimate.h"
 #include "core/localizer/prepared_map.h"
 #include "core/sensor/observation.h"
+#include "core/sensor/placed_scans.h"
 
 namespace fleetloc {
 namespace v1 {
@@ -42,6 +43,13 @@ class Localizer {
   // InvalidArgument for a prior that is off the map or malformed. The first localizer to use a
   // scan model's options on a map builds its table, in time linear in the cell count.
   static absl::StatusOr<Localizer> Create(std::shared_ptr<const PreparedMap> map,
+                                          const v1::Options& options, uint64_t seed,
+                                          const Prior& prior,
+                                          const Executor& executor = SerialExecutor());
+
+  // The same for a robot that may be on any of several floors, and change between them unannounced.
+  // A prior holds on each floor that it lies on. `floors` must not be empty.
+  static absl::StatusOr<Localizer> Create(std::vector<std::shared_ptr<const PreparedMap>> floors,
                                           const v1::Options& options, uint64_t seed,
                                           const Prior& prior,
                                           const Executor& executor = SerialExecutor());
@@ -84,11 +92,18 @@ class Localizer {
   // Keeps the belief. `options` must have passed ValidateOptions.
   void SetOptions(const v1::Options& options);
 
+  // Goes on with another version of a floor's map, in the same frame. Keeps the belief and the
+  // state.
+  void SetMap(size_t floor, std::shared_ptr<const PreparedMap> map);
+
   const Estimate& estimate() const;
   Belief belief() const;
 
   // The last update's scans, if it had any, thinned and held against the map at the estimated pose.
   std::vector<ClassifiedBeam> ClassifyLastScans() const;
+  // The same scans whole, until the next call that changes the localizer. Absent unless they were
+  // aligned with the map.
+  std::optional<PlacedScans> PlaceLastScans() const;
 
   // The full state: restored with the same map and options, it goes on exactly as this one does.
   SavedState Save() const;

@@ -73,6 +73,7 @@ class Measurements final : public Likelihood {
   double MeasurementCount() const override;
   double LogLikelihoodAt(const Pose& map_from_base) const;
 
+  const BeamSet& beams() const { return beams_; }
   const View& view() const { return view_; }
   const Markers& markers() const { return markers_; }
   const Reflectors& reflectors() const { return reflectors_; }

@@ -29,6 +29,10 @@ struct MapLayers {
   std::vector<Landmark> landmarks;
   std::vector<Zone> zones;
   std::optional<Region> bounds;
+  // Empty, or a percentage for each cell of the grid.
+  std::vector<uint8_t> movability;
+  std::vector<Polygon> movable_areas;
+  std::vector<Polygon> fixed_areas;
 };
 
 }  // namespace fleetloc

@@ -70,7 +70,21 @@ MapLayers LayersOf(const v1::Map& map) {
     layers.zones.push_back({zone.kind(), FromProto(zone.area())});
   }
   if (map.has_bounds()) layers.bounds = FromProto(map.bounds());
+  layers.movability.assign(map.grid().movability().begin(), map.grid().movability().end());
+  for (const v1::Polygon& area : map.movable_areas())
+    layers.movable_areas.push_back(FromProto(area));
+  for (const v1::Polygon& area : map.fixed_areas()) layers.fixed_areas.push_back(FromProto(area));
   return layers;
+}
+
+void Apply(const Proposal& proposal, v1::Map& map) {
+  const auto& [layout, cells] = proposal.grid;
+  v1::OccupancyGrid& grid = *map.mutable_grid();
+  grid.set_width(layout.width);
+  grid.set_height(layout.height);
+  *grid.mutable_origin() = ToProto(layout.map_from_grid);
+  grid.set_cells(cells.data(), cells.size());
+  grid.set_movability(proposal.movability.data(), proposal.movability.size());
 }
 
 Prior PriorOf(const v1::ResetRequest& request) {

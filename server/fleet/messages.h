@@ -1,12 +1,15 @@
 #pragma once
 
 #include "core/localizer/localizer.h"
+#include "core/mapping/proposal.h"
 #include "fleetloc/v1/localization.pb.h"
 
 // Validated requests to the core's types, and its results to messages.
 namespace fleetloc::server {
 
 MapLayers LayersOf(const v1::Map& map);
+// `map` is the one that the proposal was made for.
+void Apply(const Proposal& proposal, v1::Map& map);
 Prior PriorOf(const v1::ResetRequest& request);
 // The one that the request starts from.
 v1::Calibration CalibrationOf(const v1::ResetRequest& request);

@@ -1,0 +1,1 @@
+fleetloc_library(mapping DEPS fleetloc::localizer)
