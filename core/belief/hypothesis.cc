@@ -13,6 +13,10 @@ double Hypothesis::RecentEvidence() const {
   return std::max(evidence + *other_lidar_evidence, std::max(evidence, *other_lidar_evidence) - 1);
 }
 
+size_t RankOnFloor(std::span<const Hypothesis> all, size_t index) {
+  return std::ranges::count(all.first(index), all[index].floor, &Hypothesis::floor);
+}
+
 double LogPlaceCount(const Covariance& covariance) {
   const double ratio = ToMatrix(covariance + kPlace).determinant() / ToMatrix(kPlace).determinant();
   return std::log(std::max(ratio, 1.0)) / 2;

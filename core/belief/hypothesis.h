@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
+#include <span>
 
 #include "core/filter/particle_filter.h"
 #include "core/geometry/pose.h"
@@ -23,6 +25,8 @@ struct Hypothesis {
   // take only a little from what another has for the pose.
   double RecentEvidence() const;
 
+  // Floors need not share a frame, so poses on different ones cannot be compared.
+  size_t floor = 0;
   GaussianPose map_from_base;
   // From all that came before those views.
   double log_prior = 0;
@@ -32,6 +36,9 @@ struct Hypothesis {
   // Present if particles carry the belief. The Gaussian is then that of their heaviest cluster.
   std::optional<Cloud> cloud;
 };
+
+// How many of the hypotheses before `all[index]` are on its floor.
+size_t RankOnFloor(std::span<const Hypothesis> all, size_t index);
 
 // A place is as large as the basin from which alignment finds it.
 inline constexpr Covariance kPlace = Covariance::FromSigmas(0.12, 0.04);

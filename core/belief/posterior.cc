@@ -20,6 +20,14 @@ constexpr double kLeadRecounts = 2;
 // Look-alikes seldom go on for long: their odds fall by e with each so many metres.
 constexpr double kLookAlikeLengthM = 2;
 
+// Two maps of floors that are built alike differ by their own errors. Up to this much of the
+// difference in a view's evidence is put down to those, or it would add up to certainty.
+constexpr double kEvidenceOfMapErrors = 1.5;
+// A kidnap this likely may have been a ride: the scans broke off, or were missing for 10 s.
+constexpr double kKidnapLikeARide = 0.1;
+// A search is sure to find the look-alikes of a place at which this share of the view hits.
+constexpr double kFindableHitShare = 0.5;
+
 // How far wheels slip when they do, and the log-odds of that once the map contradicts them.
 constexpr double kSlipSigmaM = 0.6;
 constexpr double kSlipSigmaRad = 0.3;
@@ -69,7 +77,7 @@ bool IsVague(const Hypothesis& hypothesis) { return SigmaOf(hypothesis) > 0.5; }
 bool AreOne(const Hypothesis& better, const Hypothesis& other) {
   const double ratio = std::max(SigmaOf(better), 0.1) / std::max(SigmaOf(other), 0.1);
   const Pose& pose = other.map_from_base.mean;
-  return ratio > 0.6 && ratio < 1 / 0.6 &&
+  return better.floor == other.floor && ratio > 0.6 && ratio < 1 / 0.6 &&
          (IsSamePlace(better.map_from_base.mean, pose) ||
           DistanceSq(better.map_from_base, pose) < 2);
 }
@@ -79,13 +87,27 @@ void SortRivals(std::vector<Hypothesis>& hypotheses) {
                            &Hypothesis::log_odds);
 }
 
+bool Unseats(const Hypothesis& rival, const Posterior& posterior) {
+  const double probability = std::exp(rival.log_odds() - LogTotal(posterior));
+  // A robot that was tracked is not moved to a place that is hardly likelier than elsewhere.
+  const bool credible = !posterior.found_before || rival.log_odds() > kLogOddsToBeCredible;
+  return probability > kSureEnoughToJump ||
+         (credible && rival.log_odds() - posterior.leader().log_odds() > kLogOddsToUnseat);
+}
+
 // The rivals must be sorted.
 size_t NextLeader(const Posterior& posterior) {
   const Hypothesis& leader = posterior.leader();
   for (size_t i = 1; i < posterior.hypotheses.size(); ++i) {
     const Hypothesis& rival = posterior.hypotheses[i];
     // Where the floor has changed, some place always fits less badly than the right one.
-    if (posterior.found_before && rival.evidence < kLeastEvidenceToLead) continue;
+    const bool fits = !posterior.found_before || rival.evidence >= kLeastEvidenceToLead;
+    if (rival.floor != leader.floor) {
+      // A robot without a lidar has no view to fit.
+      if ((fits || rival.fit.count == 0) && Unseats(rival, posterior)) return i;
+      continue;
+    }
+    if (!fits) continue;
     const double lead = rival.log_odds() - leader.log_odds();
     if (!IsJump(leader.map_from_base.mean, rival.map_from_base.mean)) return lead > 0 ? i : 0;
     // The middle of a vague belief is no better a guess than a place inside it.
@@ -97,12 +119,28 @@ size_t NextLeader(const Posterior& posterior) {
         lead > kLogOddsToCorrect) {
       return i;
     }
-    const double probability = std::exp(rival.log_odds() - LogTotal(posterior));
-    // A robot that was tracked is not moved to a place that is hardly likelier than elsewhere.
-    const bool credible = !posterior.found_before || rival.log_odds() > kLogOddsToBeCredible;
-    return probability > kSureEnoughToJump || (credible && lead > kLogOddsToUnseat) ? i : 0;
+    return Unseats(rival, posterior) ? i : 0;
   }
   return 0;
+}
+
+// What counts of a hypothesis's last views once they have passed.
+double LastingEvidence(const Hypothesis& hypothesis, const Hypothesis& leader) {
+  const double evidence = hypothesis.RecentEvidence();
+  if (hypothesis.floor == leader.floor) return evidence;
+  return evidence + std::clamp(leader.RecentEvidence() - evidence, -kEvidenceOfMapErrors,
+                               kEvidenceOfMapErrors);
+}
+
+double LeastLogPrior(double log_prior_of_place) { return log_prior_of_place - 2; }
+
+// Makes the best of `found` as likely against the leader as a ride is, and never more: a leader
+// that the view contradicts vouches for no look-alike.
+double LogPriorAfterRide(const Posterior& posterior, const std::vector<Hypothesis>& found) {
+  const Hypothesis& leader = posterior.leader();
+  double best = leader.evidence;
+  for (const Hypothesis& place : found) best = std::max(best, place.evidence);
+  return leader.log_odds() + posterior.log_ridden - best;
 }
 
 }  // namespace
@@ -114,12 +152,12 @@ double LogPriorOfPlace(double area_m2, bool vouched_for) {
 Posterior Predict(Posterior posterior, const GaussianPose& moved, double novelty) {
   for (Hypothesis& hypothesis : posterior.hypotheses) {
     hypothesis.map_from_base = hypothesis.map_from_base * moved;
-    hypothesis.log_prior += novelty * hypothesis.RecentEvidence();
+    hypothesis.log_prior += novelty * LastingEvidence(hypothesis, posterior.leader());
   }
   if (posterior.crowded_out == 0) {
-    posterior.log_carried =
-        std::max(Posterior::kNever,
-                 posterior.log_carried - Distance(Pose{}, moved.mean) / kLookAlikeLengthM);
+    const double faded = Distance(Pose{}, moved.mean) / kLookAlikeLengthM;
+    posterior.log_carried = std::max(Posterior::kNever, posterior.log_carried - faded);
+    posterior.log_ridden = std::max(Posterior::kNever, posterior.log_ridden - faded);
   }
   return posterior;
 }
@@ -139,6 +177,13 @@ Posterior AllowForKidnap(Posterior posterior, double probability) {
   return posterior;
 }
 
+Posterior AllowForRide(Posterior posterior, double kidnap_probability) {
+  if (posterior.empty() || kidnap_probability < kKidnapLikeARide) return posterior;
+  posterior.log_ridden =
+      std::max(posterior.log_ridden, std::log(kidnap_probability / (1 - kidnap_probability)));
+  return posterior;
+}
+
 Hypothesis Slipped(Hypothesis hypothesis) {
   Covariance& covariance = hypothesis.map_from_base.covariance;
   covariance = covariance + Covariance::FromSigmas(kSlipSigmaM, kSlipSigmaRad);
@@ -153,7 +198,10 @@ Posterior AllowForSlip(Posterior posterior) {
   const bool contradicted = leader.evidence < kEvidenceOfUnfound &&
                             leader.fit.through_wall + leader.fit.unmapped > kOverlongShare;
   if (!contradicted || SigmaOf(leader) >= kSlipSigmaM / 2) return posterior;
-  posterior.hypotheses.push_back(Slipped(leader));
+  std::vector<Hypothesis>& all = posterior.hypotheses;
+  for (size_t i = 0, count = all.size(); i < count; ++i) {
+    if (RankOnFloor(all, i) == 0) all.push_back(Slipped(all[i]));
+  }
   return posterior;
 }
 
@@ -162,7 +210,7 @@ Posterior FavourNarrowed(Posterior posterior) {
     if (wide.evidence <= kEvidenceOfUnfound || SigmaOf(wide) <= kSharpSigmaM) continue;
     double lead = 0;
     for (const Hypothesis& inside : posterior.hypotheses) {
-      if (SigmaOf(inside) > kSharpSigmaM / 2 ||
+      if (inside.floor != wide.floor || SigmaOf(inside) > kSharpSigmaM / 2 ||
           !Covers(wide.map_from_base, inside.map_from_base.mean))
         continue;
       lead = std::max(lead, inside.evidence - wide.evidence);
@@ -197,8 +245,7 @@ double LogPriorOfChild(const Hypothesis& parent, const GaussianPose& narrowed,
 Posterior Settle(Posterior posterior, size_t max_count, double log_prior_of_place) {
   if (posterior.empty()) return posterior;
   std::vector<Hypothesis>& all = posterior.hypotheses;
-  // However badly the leader has fitted, it stays nearly as likely as a place that is new.
-  all.front().log_prior = std::max(all.front().log_prior, log_prior_of_place - 2);
+  all.front().log_prior = std::max(all.front().log_prior, LeastLogPrior(log_prior_of_place));
   if (all.size() == 1) return posterior;
 
   SortRivals(all);
@@ -217,7 +264,8 @@ Posterior Settle(Posterior posterior, size_t max_count, double log_prior_of_plac
       continue;
     }
     // A wide one has served once a place inside it is sure.
-    if (SigmaOf(all[i]) > 2 * SigmaOf(all[0]) && SigmaOf(all[i]) > kSharpSigmaM &&
+    if (all[i].floor == all[0].floor && SigmaOf(all[i]) > 2 * SigmaOf(all[0]) &&
+        SigmaOf(all[i]) > kSharpSigmaM &&
         all[i].log_odds() < all[0].log_odds() - kHopelessLogOdds / 2 &&
         Covers(all[i].map_from_base, all[0].map_from_base.mean)) {
       continue;
@@ -238,13 +286,24 @@ Posterior Settle(Posterior posterior, size_t max_count, double log_prior_of_plac
   return posterior;
 }
 
+Posterior KeepAllInPlay(Posterior posterior, double log_prior_of_place) {
+  for (Hypothesis& hypothesis : posterior.hypotheses) {
+    hypothesis.log_prior = std::max(hypothesis.log_prior, LeastLogPrior(log_prior_of_place));
+  }
+  return posterior;
+}
+
+bool IsInDoubt(const Posterior& posterior) {
+  return ProbabilityOfElsewhere(posterior) > 5 * kWorthSearching;
+}
+
 bool NeedsProposals(const Posterior& posterior, absl::FunctionRef<double()> perfect_evidence,
                     double log_prior_of_place) {
   if (posterior.empty()) return true;
   const Hypothesis& leader = posterior.leader();
   // By how much a look-alike would have to fit better than the leader to matter.
   const double needed = std::log(kWorthSearching / 2) - posterior.log_carried - log_prior_of_place;
-  return ProbabilityOfElsewhere(posterior) > 5 * kWorthSearching ||
+  return IsInDoubt(posterior) || std::exp(posterior.log_ridden) > kWorthSearching / 4 ||
          posterior.crowded_out > kWorthSearching / 2 ||
          (needed < kMostRegret && needed < perfect_evidence() - leader.evidence) ||
          LogPlaceCount(leader.map_from_base.covariance) > kLogMostCoveredPlaces;
@@ -254,8 +313,10 @@ Posterior Admit(Posterior posterior, std::vector<Hypothesis> found, size_t max_c
                 double log_prior_of_place) {
   const double log_unproposed =
       posterior.empty() ? 0 : LogSum(0, posterior.leader().log_prior + posterior.log_carried);
+  double log_prior = log_unproposed + log_prior_of_place;
+  if (!posterior.empty()) log_prior = std::max(log_prior, LogPriorAfterRide(posterior, found));
   for (Hypothesis& place : found) {
-    place.log_prior = log_unproposed + log_prior_of_place;
+    place.log_prior = log_prior;
     posterior.hypotheses.push_back(std::move(place));
   }
   posterior.crowded_out = 0;
@@ -263,6 +324,10 @@ Posterior Admit(Posterior posterior, std::vector<Hypothesis> found, size_t max_c
   // What did not fit in may be as good as the leader, for all that later views can tell.
   posterior.log_carried =
       posterior.crowded_out > 0 ? log_unproposed - posterior.leader().log_prior : Posterior::kNever;
+  if (posterior.crowded_out == 0 &&
+      (posterior.empty() || posterior.leader().fit.hit >= kFindableHitShare)) {
+    posterior.log_ridden = Posterior::kNever;
+  }
   return posterior;
 }
 
@@ -277,6 +342,15 @@ std::vector<double> Probabilities(const Posterior& posterior) {
 }
 
 double ProbabilityOfElsewhere(const Posterior& posterior) { return std::exp(-LogTotal(posterior)); }
+
+double ProbabilityOfOtherFloors(const Posterior& posterior) {
+  const double total = LogTotal(posterior);
+  double others = 0;
+  for (const Hypothesis& each : posterior.hypotheses) {
+    if (each.floor != posterior.leader().floor) others += std::exp(each.log_odds() - total);
+  }
+  return others;
+}
 
 double ProbabilityInside(const Posterior& posterior, const GaussianPose& belief) {
   const double total = LogTotal(posterior);
@@ -294,7 +368,8 @@ double ProbabilityNearLeader(const Posterior& posterior, double radius_m) {
   if (leader.cloud) near *= leader.cloud->filter.report().heaviest.weight;
   for (size_t i = 1; i < posterior.hypotheses.size(); ++i) {
     const Hypothesis& rival = posterior.hypotheses[i];
-    if (!Covers(leader.map_from_base, rival.map_from_base.mean)) continue;
+    if (rival.floor != leader.floor || !Covers(leader.map_from_base, rival.map_from_base.mean))
+      continue;
     near += std::exp(rival.log_odds() - total) *
             std::erf(radius_m / (SigmaOf(rival) + 1e-9) / std::numbers::sqrt2);
   }

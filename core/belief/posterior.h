@@ -8,8 +8,9 @@
 
 namespace fleetloc {
 
-// Where the robot is: at one of a few places, or elsewhere. Elsewhere is off the map, or where the
-// map has changed past recognition, or at a place that no search has proposed yet. Its weight is 1.
+// Where the robot is: at one of a few places on any floor, or elsewhere. Elsewhere is off the map,
+// or where the map has changed past recognition, or at a place that no search has proposed yet. Its
+// weight is 1.
 //
 // The functions below are the whole of the arithmetic. They take a posterior and return the next.
 struct Posterior {
@@ -24,6 +25,9 @@ struct Posterior {
   // The log-odds, against the leader, that the robot was carried to a place which has looked the
   // same since. A view that fits the leader cannot lower them; only a search can, or driving on.
   double log_carried = kNever;
+  // The same for a ride in a lift. A lift leads to a place that looks like the one it left, so such
+  // a place has nothing to prove for being picked from the whole building.
+  double log_ridden = kNever;
   // The weight, against the leader's, of the best place that had to be dropped for lack of room.
   double crowded_out = 0;
   // Whether a pose was given or tracked since the belief was last dropped.
@@ -50,11 +54,14 @@ Posterior Predict(Posterior posterior, const GaussianPose& moved, double novelty
 // Moves this share of the weight to elsewhere.
 Posterior AllowForKidnap(Posterior posterior, double probability);
 
-// The same, if the wheels have slipped: wider and less likely.
+// After that, for a robot with several floors: if the kidnap is likely, a lift may have done it.
+Posterior AllowForRide(Posterior posterior, double kidnap_probability);
+
+// The hypothesis if the wheels have slipped: wider and less likely.
 Hypothesis Slipped(Hypothesis hypothesis);
 
 // For a step that only the wheels vouch for. If the view contradicts the leader, they may have
-// slipped: adds a wide hypothesis around it, for particles to search.
+// slipped: adds a wide hypothesis around the best of each floor, for particles to search.
 Posterior AllowForSlip(Posterior posterior);
 
 // For the first view after a kidnap was plausible. A hypothesis that fits it has foretold it, which
@@ -74,6 +81,13 @@ double LogPriorOfChild(const Hypothesis& parent, const GaussianPose& narrowed,
 // leader. The reported pose leaves a place only for one that is far likelier.
 Posterior Settle(Posterior posterior, size_t max_count, double log_prior_of_place);
 
+// However badly a hypothesis has fitted, it stays nearly as likely as a place that is new. Settle
+// does this for the leader. Without a search, which could bring them back, all of them need it.
+Posterior KeepAllInPlay(Posterior posterior, double log_prior_of_place);
+
+// Whether elsewhere is likely enough to look for the robot there.
+bool IsInDoubt(const Posterior& posterior);
+
 // Whether a place that no hypothesis stands for could matter. `perfect_evidence` gives the most
 // that the last view can give to one.
 bool NeedsProposals(const Posterior& posterior, absl::FunctionRef<double()> perfect_evidence,
@@ -87,7 +101,10 @@ Posterior Admit(Posterior posterior, std::vector<Hypothesis> found, size_t max_c
 std::vector<double> Probabilities(const Posterior& posterior);
 double ProbabilityOfElsewhere(const Posterior& posterior);
 
-// Of the hypotheses that `belief` covers.
+// Of all floors but the leader's. The posterior must not be empty.
+double ProbabilityOfOtherFloors(const Posterior& posterior);
+
+// Of the hypotheses that `belief` covers, on any floor.
 double ProbabilityInside(const Posterior& posterior, const GaussianPose& belief);
 
 // The probability that the robot is within `radius_m` of the leader's pose, given that the leader's

@@ -22,11 +22,17 @@ constexpr double kBoundSigmas = 3.03;
 State Judge(const Posterior& posterior, const Footing& footing) {
   if (posterior.empty()) return State::kSearching;
   const State without_place = posterior.found_before ? State::kLost : State::kSearching;
-  if (!footing.checked) return posterior.found_before ? State::kOdometryOnly : State::kSearching;
+  if (!footing.checked) {
+    if (!posterior.found_before) return State::kSearching;
+    return ProbabilityOfOtherFloors(posterior) > std::exp(-kLogOddsToStaySure)
+               ? State::kAmbiguous
+               : State::kOdometryOnly;
+  }
   if (footing.mount_contradicted) return State::kLost;
 
   const double reach_m = kBoundSigmas * footing.sigma_m;
-  const double near = ProbabilityNearLeader(posterior, std::max(reach_m, footing.bound_m));
+  const double near = ProbabilityNearLeader(posterior, std::max(reach_m, footing.bound_m)) /
+                      (1 + std::exp(posterior.log_ridden));
   const double needed_odds = std::exp(footing.was_sure ? kLogOddsToStaySure : kLogOddsToBeSure);
   if (!(near >= needed_odds * (1 - near))) {
     return ProbabilityOfElsewhere(posterior) > (posterior.found_before ? kElsewhereToBeLost : 0.5)

@@ -15,6 +15,8 @@ struct Cluster {
   double weight = 0;
   Pose mean;
   Covariance covariance;
+  // Which of a localizer's maps it is on.
+  size_t floor = 0;
 };
 
 // Groups particles into clusters: it drops them into bins and joins the occupied bins that touch,

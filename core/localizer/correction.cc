@@ -70,7 +70,8 @@ void Adopt(const Alignment& aligned, const CorrectionInput& input, Hypothesis& h
 
 Hypothesis ChildAt(const GaussianPose& pose, const Hypothesis& parent,
                    const CorrectionInput& input) {
-  Hypothesis child{.map_from_base = pose,
+  Hypothesis child{.floor = parent.floor,
+                   .map_from_base = pose,
                    .log_prior = LogPriorOfChild(parent, pose, input.log_prior_of_place),
                    .other_lidar_evidence = parent.other_lidar_evidence};
   Score(child, input);
@@ -286,16 +287,19 @@ class Corrector {
 
 }  // namespace
 
-Correction Correct(Posterior posterior, const CorrectionInput& input, const Random& random,
-                   Stages* stages) {
+Correction Correct(Posterior posterior, std::span<const CorrectionInput> inputs,
+                   const Random& random, Stages* stages) {
   Correction correction{std::move(posterior)};
   std::vector<Hypothesis>& all = correction.posterior.hypotheses;
   for (size_t i = 0, count = all.size(); i < count; ++i) {
+    const CorrectionInput& input = inputs[all[i].floor];
     if (input.filter.executor.Interrupted()) break;
-    Corrector corrector(input, random.Fork(i), i == 0 ? stages : nullptr);
+    // All floors get the same numbers, so that luck does not decide between two that are alike.
+    Corrector corrector(input, random.Fork(RankOnFloor(all, i)), i == 0 ? stages : nullptr);
     corrector.Correct(all[i]);
     std::ranges::move(corrector.children, std::back_inserter(all));
     if (i > 0) continue;
+    correction.floor = all[i].floor;
     correction.report = corrector.report;
     correction.aligned = corrector.aligned;
     correction.by_reflectors = corrector.by_reflectors;
@@ -303,30 +307,37 @@ Correction Correct(Posterior posterior, const CorrectionInput& input, const Rand
   return correction;
 }
 
-Posterior AdmitPlaces(Posterior posterior, std::span<const Place> places,
-                      const CorrectionInput& input) {
-  // Each costs another alignment of every place that it holds.
+Posterior AdmitPlaces(Posterior posterior, std::span<const std::vector<Place>> places,
+                      std::span<const CorrectionInput> inputs, size_t max_count) {
+  // On each floor. Each costs another alignment of every place that it holds.
   constexpr size_t kMostParents = 3;
   std::vector<Hypothesis>& all = posterior.hypotheses;
-  for (size_t i = 0, count = std::min(all.size(), kMostParents); i < count; ++i) {
+  for (size_t i = 0, count = all.size(); i < count; ++i) {
     const GaussianPose wide = all[i].map_from_base;
-    if (all[i].cloud || LargestSigma(wide.covariance) < 0.5) continue;
-    for (const Place& place : places) {
+    const size_t floor = all[i].floor;
+    if (all[i].cloud || LargestSigma(wide.covariance) < 0.5 ||
+        RankOnFloor(all, i) >= kMostParents) {
+      continue;
+    }
+    for (const Place& place : places[floor]) {
       const Pose& start = place.map_from_base.mean;
       if (!Covers(wide, start)) continue;
-      all.push_back(ChildNear(start, all[i], input));
-      SightReflectors(input, all.back());
+      all.push_back(ChildNear(start, all[i], inputs[floor]));
+      SightReflectors(inputs[floor], all.back());
     }
   }
   std::vector<Hypothesis> found;
-  found.reserve(places.size());
-  for (const Place& place : places) {
-    found.push_back(
-        {.map_from_base = place.map_from_base, .evidence = place.fit.evidence, .fit = place.fit});
-    SightReflectors(input, found.back());
+  for (size_t floor = 0; floor < places.size(); ++floor) {
+    for (const Place& place : places[floor]) {
+      found.push_back({.floor = floor,
+                       .map_from_base = place.map_from_base,
+                       .evidence = place.fit.evidence,
+                       .fit = place.fit});
+      SightReflectors(inputs[floor], found.back());
+    }
   }
-  return Admit(std::move(posterior), std::move(found),
-               input.filter.options.recovery().max_hypotheses(), input.log_prior_of_place);
+  return Admit(std::move(posterior), std::move(found), max_count,
+               inputs.front().log_prior_of_place);
 }
 
 HitTolerance ToleranceFor(const Covariance& covariance, const DistanceField& walls,

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
+#include <vector>
 
 #include "core/base/random.h"
 #include "core/belief/posterior.h"
@@ -11,7 +13,7 @@
 
 namespace fleetloc {
 
-// What every hypothesis is corrected by in one update.
+// What every hypothesis on one floor is corrected by in one update.
 struct CorrectionInput {
   const MapTables& map;
   FilterContext filter;
@@ -29,7 +31,9 @@ struct CorrectionInput {
 
 struct Correction {
   Posterior posterior;
-  // The rest is of the hypothesis that led beforehand. Present if it passed the gate.
+  // The rest is of the hypothesis that led beforehand.
+  size_t floor = 0;
+  // Present if it passed the gate.
   std::optional<FilterReport> report;
   // With the walls, if there was a view, and then with the reflectors.
   std::optional<Alignment> aligned;
@@ -42,14 +46,14 @@ struct Correction {
 // sampled by particles, whose peaks become its children. Otherwise a lasting particle filter
 // carries it. Reflectors then narrow each sharp one, and give children to those that they miss.
 //
-// Fills `stages`, if it is given, when the leader passes the gate.
-Correction Correct(Posterior posterior, const CorrectionInput& input, const Random& random,
-                   Stages* stages);
+// `inputs` has one for each floor. Fills `stages`, if it is given, when the leader passes the gate.
+Correction Correct(Posterior posterior, std::span<const CorrectionInput> inputs,
+                   const Random& random, Stages* stages);
 
-// Lets in the places that a search found: as newcomers, and as children of hypotheses that are wide
-// enough to hold them.
-Posterior AdmitPlaces(Posterior posterior, std::span<const Place> places,
-                      const CorrectionInput& input);
+// Lets in the places that a search found on each floor: as newcomers, and as children of hypotheses
+// that are wide enough to hold them.
+Posterior AdmitPlaces(Posterior posterior, std::span<const std::vector<Place>> places,
+                      std::span<const CorrectionInput> inputs, size_t max_count);
 
 // How far from a wall a beam may end and still count as a hit, at this pose.
 HitTolerance ToleranceFor(const Covariance& covariance, const DistanceField& walls,

@@ -47,9 +47,9 @@ struct Estimate {
 // A copy that outlives the localizer's next update.
 struct Belief {
   Estimate estimate;
-  // Heaviest first.
+  // Of all floors, heaviest first.
   std::vector<Cluster> clusters;
-  // Empty while a search has found nothing.
+  // Given that the robot is on the estimate's floor. Empty while a search has found nothing.
   WeightedPoses particles;
 };
 

@@ -18,24 +18,32 @@ constexpr size_t kFixedSavedBytes = 64 << 10;
 constexpr size_t kBytesPerHypothesis = 4 << 10;
 constexpr size_t kSavedBytesPerHypothesis = 512;
 constexpr size_t kSavedBytesPerParticle = 5 * sizeof(float);
+// Its copies of an update's markers, glints and weighing beams.
+constexpr size_t kBytesPerFloor = 16 << 10;
+// Floors are searched in turn, but the places of all are held until the last is done.
+constexpr size_t kFoundBytesPerFloor = 384 << 10;
 // A belief is the largest: its particles, a padded copy of them and their bins.
 constexpr size_t kWorkingBytesPerParticle = 96;
 
 }  // namespace
 
-Footprint Footprint::Of(const v1::Options& options) {
+Footprint Footprint::Of(const v1::Options& options, size_t floor_count) {
   const bool searches = options.recovery().method() == v1::RecoveryOptions::METHOD_SEARCH;
-  const size_t hypotheses = searches ? options.recovery().max_hypotheses() : 1;
+  const size_t hypotheses =
+      std::max<size_t>(searches ? options.recovery().max_hypotheses() : 1, floor_count);
+  const size_t further_floors = floor_count - 1;
   const size_t particles = std::max(CountRange::From(options).max,
                                     hypotheses * CountRange::From(options, hypotheses).max);
   const size_t search_bytes = searches ? SearchBytes(options.recovery().search_budget()) : 0;
   return {
       .particles = particles,
-      .lasting_bytes = kFixedBytes + kUsualBeams * kBytesPerBeam +
+      .lasting_bytes = kFixedBytes + kUsualBeams * kBytesPerBeam + further_floors * kBytesPerFloor +
                        hypotheses * kBytesPerHypothesis +
                        particles * ParticleFilter::kBytesPerParticle,
-      .working_bytes = std::max(search_bytes, kFixedBytes + particles * kWorkingBytesPerParticle),
-      .starting_bytes = kFixedBytes + particles * kWorkingBytesPerParticle,
+      .working_bytes = std::max(search_bytes, kFixedBytes + particles * kWorkingBytesPerParticle) +
+                       (searches ? further_floors * kFoundBytesPerFloor : 0),
+      .starting_bytes = kFixedBytes + further_floors * (kBytesPerFloor + kBytesPerHypothesis) +
+                        particles * kWorkingBytesPerParticle,
       .saved_bytes = kFixedSavedBytes + hypotheses * kSavedBytesPerHypothesis +
                      particles * kSavedBytesPerParticle};
 }

@@ -14,8 +14,8 @@ class Options;
 // The most memory that a localizer with some options can come to use, whatever it is told. It is
 // known beforehand, so that a server can refuse what it has no room for.
 struct Footprint {
-  // `options` must have passed ValidateOptions.
-  static Footprint Of(const v1::Options& options);
+  // `options` must have passed ValidateOptions. `floor_count` is the number of its maps.
+  static Footprint Of(const v1::Options& options, size_t floor_count = 1);
 
   // Of all hypotheses together.
   size_t particles = 0;
@@ -34,7 +34,7 @@ struct Footprint {
 };
 
 // A table that options add to a map. Localizers with the same density share it, and the last of
-// them frees it.
+// them frees it. A localizer with several floors needs one for each.
 struct ScanTable {
   // Nothing if the options need no table beyond those that the map has anyway.
   static std::optional<ScanTable> For(const v1::Options& options, const PreparedMap& map);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "core/localizer/calibration_message.h"
 #include "core/localizer/engine.h"
@@ -11,23 +12,32 @@
 namespace fleetloc {
 
 struct Localizer::Impl {
-  Impl(std::shared_ptr<const PreparedMap> prepared, const v1::Options& options,
+  Impl(std::vector<std::shared_ptr<const PreparedMap>> maps, const v1::Options& options,
        const Executor& executor, LocalizerState state)
-      : map(std::move(prepared)), engine(map->tables(), options, executor, std::move(state)) {}
+      : engine(std::move(maps), options, executor, std::move(state)) {}
 
-  const std::shared_ptr<const PreparedMap> map;
   Engine engine;
 };
 
 absl::StatusOr<Localizer> Localizer::Create(std::shared_ptr<const PreparedMap> map,
                                             const v1::Options& options, uint64_t seed,
                                             const Prior& prior, const Executor& executor) {
-  FLEETLOC_RETURN_IF_ERROR(CheckPrior(prior, map->tables().free_space().bounds()));
+  return Create(std::vector{std::move(map)}, options, seed, prior, executor);
+}
+
+absl::StatusOr<Localizer> Localizer::Create(std::vector<std::shared_ptr<const PreparedMap>> floors,
+                                            const v1::Options& options, uint64_t seed,
+                                            const Prior& prior, const Executor& executor) {
+  if (floors.empty() || floors.size() > kMaxFloors) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a robot needs 1 to ", kMaxFloors, " maps, not ", floors.size()));
+  }
   LocalizerState state{.seed = seed};
   if (const auto* saved = std::get_if<SavedState>(&prior)) {
-    FLEETLOC_ASSIGN_OR_RETURN(state, Deserialize(saved->bytes, options));
+    FLEETLOC_ASSIGN_OR_RETURN(state, Deserialize(saved->bytes, options, floors.size()));
   }
-  auto impl = std::make_unique<Impl>(std::move(map), options, executor, std::move(state));
+  auto impl = std::make_unique<Impl>(std::move(floors), options, executor, std::move(state));
+  FLEETLOC_RETURN_IF_ERROR(CheckPrior(prior, impl->engine.floors()));
   if (const auto* gaussian = std::get_if<GaussianPose>(&prior)) impl->engine.StartAt(*gaussian);
   if (const auto* region = std::get_if<Region>(&prior)) impl->engine.StartIn(*region);
   if (std::holds_alternative<Anywhere>(prior)) impl->engine.StartIn(std::nullopt);
@@ -46,8 +56,7 @@ absl::Status Localizer::Update(const Observation& observation) {
 }
 
 absl::Status Localizer::Track(const Observation& observation, Stages* stages) {
-  const PreparedMap& map = *impl_->map;
-  FLEETLOC_RETURN_IF_ERROR(CheckSensorsAgainstMap(observation, map.layers(), map.tables()));
+  FLEETLOC_RETURN_IF_ERROR(impl_->engine.floors().CheckSensors(observation));
   impl_->engine.Track(observation, stages);
   if (impl_->engine.executor().Interrupted()) return absl::CancelledError("it was interrupted");
   return absl::OkStatus();
@@ -61,7 +70,7 @@ void Localizer::SkipSearch() { impl_->engine.SkipSearch(); }
 
 absl::Status Localizer::Carried(const std::optional<Region>& region) {
   if (region) {
-    FLEETLOC_RETURN_IF_ERROR(CheckPrior(*region, impl_->map->tables().free_space().bounds()));
+    FLEETLOC_RETURN_IF_ERROR(CheckPrior(*region, impl_->engine.floors()));
   }
   impl_->engine.StartIn(region);
   return absl::OkStatus();
@@ -81,10 +90,14 @@ absl::Status Localizer::SetCalibration(const v1::Calibration& calibration) {
 
 void Localizer::SetOptions(const v1::Options& options) { impl_->engine.SetOptions(options); }
 
+void Localizer::SetMap(size_t floor, std::shared_ptr<const PreparedMap> map) {
+  impl_->engine.SetMap(floor, std::move(map));
+}
+
 const Estimate& Localizer::estimate() const { return impl_->engine.state().estimate; }
 
 Belief Localizer::belief() const {
-  return BeliefOf(impl_->engine.state(), impl_->map->tables(), impl_->engine.options());
+  return BeliefOf(impl_->engine.state(), impl_->engine.floors(), impl_->engine.options());
 }
 
 std::vector<ClassifiedBeam> Localizer::ClassifyLastScans() const {

@@ -34,11 +34,14 @@ struct SavedState {
 // A GaussianPose whose covariance is zero gets a default one.
 using Prior = std::variant<Anywhere, GaussianPose, Region, SavedState>;
 
-// Localizes one robot on one map. The same seed and calls give the same results with any executor.
+// Localizes one robot on one map, or on the maps of several floors. The same seed and calls give
+// the same results with any executor.
 //
 // Not thread-safe, but any thread may make the next call.
 class Localizer {
  public:
+  static constexpr size_t kMaxFloors = 64;
+
   // `options` must have passed ValidateOptions, and `executor` must outlive the localizer. Returns
   // InvalidArgument for a prior that is off the map or malformed. The first localizer to use a
   // scan model's options on a map builds its table, in time linear in the cell count.
@@ -48,7 +51,9 @@ class Localizer {
                                           const Executor& executor = SerialExecutor());
 
   // The same for a robot that may be on any of several floors, and change between them unannounced.
-  // A prior holds on each floor that it lies on. `floors` must not be empty.
+  // They need not share a frame, and a prior holds on each that it lies on. Returns InvalidArgument
+  // unless there are 1 to kMaxFloors. A saved state goes by their order; its places on floors that
+  // are missing are dropped.
   static absl::StatusOr<Localizer> Create(std::vector<std::shared_ptr<const PreparedMap>> floors,
                                           const v1::Options& options, uint64_t seed,
                                           const Prior& prior,
@@ -62,7 +67,8 @@ class Localizer {
   absl::Status Update(const Observation& observation);
 
   // The quick part of an update. Returns FailedPrecondition, with nothing changed, for a sensor
-  // whose layer the map lacks. Fills `stages`, if given, when the filter is updated.
+  // whose layer the maps lack: scans need walls on every floor. Fills `stages`, if given, when the
+  // filter is updated.
   //
   // Returns Cancelled if the executor interrupted it. The belief is then spoilt, and the localizer
   // must be dropped.
@@ -93,7 +99,7 @@ class Localizer {
   void SetOptions(const v1::Options& options);
 
   // Goes on with another version of a floor's map, in the same frame. Keeps the belief and the
-  // state.
+  // estimate. Takes no time to speak of, unless it has to build a table as Create does.
   void SetMap(size_t floor, std::shared_ptr<const PreparedMap> map);
 
   const Estimate& estimate() const;

@@ -132,12 +132,16 @@ absl::Status ReadInternals(const v1::FilterState::Internals& internals, Localize
 }
 
 absl::Status ReadPlaces(const v1::FilterState& saved, const v1::Options& options,
-                        LocalizerState& state) {
+                        size_t floor_count, LocalizerState& state) {
   // The robot may have crept while nobody watched.
   constexpr Covariance kCreep = Covariance::FromSigmas(0.05, 0.03);
   Posterior& posterior = state.posterior;
+  const bool established =
+      saved.established() && (saved.places().empty() || saved.places(0).floor() < floor_count);
+  const size_t max_count = std::max<size_t>(options.recovery().max_hypotheses(), floor_count);
   for (const v1::FilterState::Place& place : saved.places()) {
-    if (posterior.hypotheses.size() == options.recovery().max_hypotheses()) break;
+    if (posterior.hypotheses.size() == max_count) break;
+    if (place.floor() >= floor_count) continue;
     GaussianPose gaussian;
     NumberReader read(place.gaussian());
     read(gaussian);
@@ -146,19 +150,21 @@ absl::Status ReadPlaces(const v1::FilterState& saved, const v1::Options& options
       return Damaged();
     }
     gaussian.covariance = gaussian.covariance + kCreep;
-    const double log_prior = (saved.established() ? kLogOddsOfGivenPose : LogPriorOfPlace(0)) +
+    const double log_prior = (established ? kLogOddsOfGivenPose : LogPriorOfPlace(0)) +
                              std::clamp(place.log_weight(), Posterior::kNever, 0.0);
-    posterior.hypotheses.push_back({.map_from_base = gaussian, .log_prior = log_prior});
+    posterior.hypotheses.push_back(
+        {.floor = place.floor(), .map_from_base = gaussian, .log_prior = log_prior});
   }
   if (!saved.region().empty()) {
     NumberReader read(saved.region());
     read(state.region.emplace());
     if (!read.ReadAllWell()) return Damaged();
   }
-  posterior.found_before = saved.established();
-  if (!saved.established()) {
+  posterior.found_before = established;
+  if (!established) {
     // Rivals that were left out must be looked for again before any place is trusted.
     posterior.log_carried = -LogPriorOfPlace(0);
+    if (floor_count > 1) posterior.log_ridden = 0;
   }
   // A robot is often carried while it is switched off.
   state.odometry.continuity.unwatched_s = Continuity::kHearsayS;
@@ -177,8 +183,10 @@ std::string Serialize(const LocalizerState& state, bool whole) {
   v1::FilterState saved;
   saved.set_seed(state.seed);
   saved.set_step(state.step);
-  saved.set_established(state.estimate.state == State::kTracking ||
-                        state.estimate.state == State::kOdometryOnly);
+  // A checkpoint has no room for a ride that is under way, so all floors are searched after it.
+  saved.set_established(
+      (state.estimate.state == State::kTracking || state.estimate.state == State::kOdometryOnly) &&
+      !state.lift_watch.MayBeRiding());
   saved.set_jump_count(state.estimate.jump_count);
   *saved.mutable_calibration() = ToMessage(state.odometry.calibration);
   if (const Odometer& odometer = state.odometer; odometer.odom_from_base) {
@@ -188,6 +196,7 @@ std::string Serialize(const LocalizerState& state, bool whole) {
   for (const Hypothesis& hypothesis : posterior.hypotheses) {
     v1::FilterState::Place& place = *saved.add_places();
     NumberWriter (*place.mutable_gaussian())(hypothesis.map_from_base);
+    place.set_floor(hypothesis.floor);
     place.set_log_weight(hypothesis.log_odds() - posterior.leader().log_odds());
   }
   if (state.region) NumberWriter (*saved.mutable_region())(*state.region);
@@ -195,7 +204,8 @@ std::string Serialize(const LocalizerState& state, bool whole) {
   return saved.SerializeAsString();
 }
 
-absl::StatusOr<LocalizerState> Deserialize(const std::string& bytes, const v1::Options& options) {
+absl::StatusOr<LocalizerState> Deserialize(const std::string& bytes, const v1::Options& options,
+                                           size_t floor_count) {
   v1::FilterState saved;
   if (!saved.ParseFromString(bytes) ||
       std::max<size_t>(saved.places_size(), saved.internals().clouds_size()) > kMaxSavedPlaces) {
@@ -209,9 +219,21 @@ absl::StatusOr<LocalizerState> Deserialize(const std::string& bytes, const v1::O
     read(odometer.odom_from_base.emplace(), odometer.epoch, odometer.odometry_stamp_s);
     if (!read.ReadAllWell()) return Damaged();
   }
-  FLEETLOC_RETURN_IF_ERROR(saved.internals().layout() == kLayout
-                               ? ReadInternals(saved.internals(), state)
-                               : ReadPlaces(saved, options, state));
+  if (saved.internals().layout() == kLayout) {
+    LocalizerState whole = state;
+    FLEETLOC_RETURN_IF_ERROR(ReadInternals(saved.internals(), whole));
+    const auto is_on_a_floor = [&](const auto& each) { return each.floor < floor_count; };
+    if (is_on_a_floor(whole.estimate) &&
+        std::ranges::all_of(whole.posterior.hypotheses, is_on_a_floor)) {
+      // One floor has no ride to resolve.
+      if (floor_count == 1) {
+        whole.posterior.log_ridden = Posterior::kNever;
+        whole.lift_watch = {};
+      }
+      return whole;
+    }
+  }
+  FLEETLOC_RETURN_IF_ERROR(ReadPlaces(saved, options, floor_count, state));
   return state;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/belief/lift_watch.h"
 #include "core/belief/posterior.h"
 #include "core/localizer/estimate.h"
 #include "core/localizer/health.h"
@@ -35,6 +37,9 @@ struct LocalizerState {
   uint32_t last_lidar = 0;
   bool timed_scans = false;
 
+  // Used only with several floors.
+  LiftWatch lift_watch;
+
   Posterior posterior;
   // Whether a measurement has come since the belief was set, and the motion since the last one that
   // passed the gate.
@@ -58,7 +63,9 @@ struct LocalizerState {
 // believed in.
 std::string Serialize(const LocalizerState& state, bool whole);
 
-// Returns InvalidArgument for anything that Serialize cannot have written.
-absl::StatusOr<LocalizerState> Deserialize(const std::string& bytes, const v1::Options& options);
+// Returns InvalidArgument for anything that Serialize cannot have written. Places on floors from
+// `floor_count` on are dropped, and the rest is then read as a checkpoint.
+absl::StatusOr<LocalizerState> Deserialize(const std::string& bytes, const v1::Options& options,
+                                           size_t floor_count);
 
 }  // namespace fleetloc

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_format.h"
 #include "core/base/lanes.h"
 #include "core/map/ray_casting.h"
 #include "core/search/box_costs.h"
@@ -24,29 +23,15 @@ double AtOnePose(const Pose& map_from_base, const auto& add) {
 
 }  // namespace
 
-absl::Status CheckSensorsAgainstMap(const Observation& observation, const MapLayers& layers,
-                                    const MapTables& map) {
-  if (!observation.scans.empty() && !map.has_walls()) {
-    return absl::FailedPreconditionError(
-        "the update has scans, but the map has no grid or floor plan");
-  }
-  if (!observation.sightings.empty() && layers.landmarks.empty()) {
-    return absl::FailedPreconditionError("the update has sightings, but the map has no landmarks");
-  }
-  for (const ZoneDetection& detection : observation.zone_detections) {
-    if (map.zones().HasKind(detection.kind)) continue;
-    return absl::FailedPreconditionError(absl::StrFormat(
-        "the update has a zone detection of kind \"%s\", but the map has no zones of that kind",
-        detection.kind));
-  }
-  return absl::OkStatus();
-}
-
-void Markers::Assign(const Observation& observation) {
-  sightings_ = observation.sightings;
-  std::erase_if(sightings_,
-                [&](const Sighting& sighting) { return !map_.landmarks().Knows(sighting); });
-  zone_detections_ = observation.zone_detections;
+void Markers::Assign(std::span<const Sighting> sightings,
+                     std::span<const ZoneDetection> zone_detections) {
+  sightings_.assign(sightings.begin(), sightings.end());
+  // An id that only another floor has speaks against this one. A sighting without an id says
+  // nothing where the map lists no landmarks.
+  std::erase_if(sightings_, [&](const Sighting& sighting) {
+    return !sighting.id && !map_.landmarks().Knows(sighting);
+  });
+  zone_detections_.assign(zone_detections.begin(), zone_detections.end());
 }
 
 void Markers::AddLogLikelihoods(PoseSpan map_from_base, float* log_likelihoods) const {
@@ -94,36 +79,17 @@ void Measurements::Configure(const Executor& executor) {
   field_ = needed ? map_.FieldFor(EndPointDensity::From(options_.scan()), executor) : nullptr;
 }
 
-void Measurements::Assign(const Observation& observation, const Sweeps& sweeps,
-                          const Twist& velocity, View::Settings settings) {
-  const v1::ScanOptions& scan = options_.scan();
-  beams_.Assign(sweeps.scans, velocity, {scan.min_range_m(), scan.max_range_m()});
-  base_from_taken_ = sweeps.parts.empty() ? Pose{} : sweeps.parts.front().base_from_taken;
-  // The plain filter needs them only to tell the state, for which a few are enough.
-  constexpr size_t kSamplesForState = 24;
-  const bool plain = !options_.refinement().enabled() &&
-                     options_.recovery().method() != v1::RecoveryOptions::METHOD_SEARCH;
-  settings.max_samples = plain ? kSamplesForState : kMaxSearchPoints;
-  view_.Assign(beams_, sweeps.parts, settings);
-  markers_.Assign(observation);
-}
-
-void Measurements::AssignReflectors(const Sweeps& sweeps, Lidars& lidars,
-                                    const ReflectorDepth& depth) {
-  glints_.clear();
-  if (options_.refinement().enabled() && !map_.landmarks().positions().empty()) {
-    for (size_t i = 0, first = 0; i < sweeps.scans.size();
-         first += PaddedSize(sweeps.parts[i++].beam_count)) {
-      FindGlints(sweeps.scans[i], beams_, first, sweeps.parts[i].base_from_taken,
-                 lidars.all[sweeps.lidars[i]].brightness, glints_);
-    }
-  }
-  reflectors_.Assign(glints_, depth);
+void Measurements::Assign(std::span<const Sighting> sightings,
+                          std::span<const ZoneDetection> zone_detections,
+                          const ReflectorDepth& depth) {
+  markers_.Assign(sightings, zone_detections);
+  const bool has_landmarks = !map_.landmarks().positions().empty();
+  reflectors_.Assign(has_landmarks ? scans_.glints() : std::span<const Glint>(), depth);
 }
 
 bool Measurements::ExpectsNoReturns(const Pose& map_from_base) const {
   std::vector<Beam> beams;
-  beams_.SelectEvenly(16, /*returns_only=*/false, beams);
+  scans_.beams().SelectEvenly(16, /*returns_only=*/false, beams);
   const size_t expected = std::ranges::count_if(beams, [&](const Beam& beam) {
     const Pose ray{beam.start_x_m, beam.start_y_m,
                    std::atan2(beam.end_y_m - beam.start_y_m, beam.end_x_m - beam.start_x_m)};
@@ -133,35 +99,18 @@ bool Measurements::ExpectsNoReturns(const Pose& map_from_base) const {
   return 4 * expected < beams.size();
 }
 
-std::vector<Sample> Measurements::SamplesToShow() const {
-  constexpr size_t kMostShown = 360;
-  std::vector<Beam> beams;
-  beams_.SelectEvenly(kMostShown, /*returns_only=*/true, beams);
-  std::vector<Sample> shown;
-  shown.reserve(beams.size());
-  for (Beam& beam : beams) {
-    const Point start = base_from_taken_ * Point{beam.start_x_m, beam.start_y_m};
-    const Point end = base_from_taken_ * Point{beam.end_x_m, beam.end_y_m};
-    beam.start_x_m = start.x_m;
-    beam.start_y_m = start.y_m;
-    beam.end_x_m = end.x_m;
-    beam.end_y_m = end.y_m;
-    shown.push_back({beam});
-  }
-  return shown;
-}
-
 void Measurements::SelectBeams(PoseSpan particles) {
   const v1::ScanOptions& scan = options_.scan();
   if (field_ != nullptr && options_.refinement().enabled() &&
       scan.max_beams() <= kMaxSearchPoints) {
-    const std::span<const Sample> samples = view_.samples();
+    const std::span<const Sample> samples = view().samples();
     weighing_beams_.resize(std::min<size_t>(scan.max_beams(), samples.size()));
     for (size_t i = 0; i < weighing_beams_.size(); ++i) {
       weighing_beams_[i] = samples[SpreadIndex(i, weighing_beams_.size(), samples.size())].beam;
     }
   } else {
-    beams_.SelectEvenly(scan.max_beams(), /*returns_only=*/field_ != nullptr, weighing_beams_);
+    scans_.beams().SelectEvenly(scan.max_beams(), /*returns_only=*/field_ != nullptr,
+                                weighing_beams_);
   }
   if (field_ != nullptr && scan.skip_beams() && particles.size > 0) {
     SkipUnexplainedBeams(map_.walls(), scan, particles, weighing_beams_);

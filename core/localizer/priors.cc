@@ -12,16 +12,15 @@ namespace {
 
 // As precisely as people place a pose by hand.
 constexpr Covariance kDefaultCovariance = Covariance::FromSigmas(0.25, 0.2);
-// A map may end at its outer walls, with the robot's charger just beyond.
-constexpr double kOffMapToleranceM = 5;
 
-absl::Status CheckOnMap(absl::string_view what, const Region& box, const Region& map) {
-  if (box.min.x_m <= map.max.x_m + kOffMapToleranceM &&
-      box.max.x_m >= map.min.x_m - kOffMapToleranceM &&
-      box.min.y_m <= map.max.y_m + kOffMapToleranceM &&
-      box.max.y_m >= map.min.y_m - kOffMapToleranceM) {
-    return absl::OkStatus();
+absl::Status CheckOnMap(absl::string_view what, const Region& box, const Floors& floors) {
+  if (!floors.Under(box).empty()) return absl::OkStatus();
+  if (floors.size() > 1) {
+    return absl::InvalidArgumentError(absl::StrFormat("%s at (%g, %g) is off each of the %d maps",
+                                                      what, box.min.x_m, box.min.y_m,
+                                                      floors.size()));
   }
+  const Region& map = floors.map(0).free_space().bounds();
   return absl::InvalidArgumentError(absl::StrFormat(
       "%s at (%g, %g) is off the map, which spans x %g to %g and y %g to %g", what, box.min.x_m,
       box.min.y_m, map.min.x_m, map.max.x_m, map.min.y_m, map.max.y_m));
@@ -29,15 +28,14 @@ absl::Status CheckOnMap(absl::string_view what, const Region& box, const Region&
 
 }  // namespace
 
-absl::Status CheckPrior(const Prior& prior, const Region& map_bounds) {
+absl::Status CheckPrior(const Prior& prior, const Floors& floors) {
   if (const auto* gaussian = std::get_if<GaussianPose>(&prior)) {
     if (!IsPlausible(*gaussian)) {
       return absl::InvalidArgumentError(
           "the initial pose must be finite, and its covariance positive semi-definite and below "
           "1e8");
     }
-    const Point position = gaussian->mean.position();
-    return CheckOnMap("the initial pose", {position, position}, map_bounds);
+    return CheckOnMap("the initial pose", RegionAt(gaussian->mean), floors);
   }
   if (const auto* region = std::get_if<Region>(&prior)) {
     if (!(region->min.x_m <= region->max.x_m && region->min.y_m <= region->max.y_m &&
@@ -45,15 +43,20 @@ absl::Status CheckPrior(const Prior& prior, const Region& map_bounds) {
       return absl::InvalidArgumentError(
           "the region's minimum must not exceed its maximum, nor its yaw tolerance be negative");
     }
-    return CheckOnMap("the region", *region, map_bounds);
+    return CheckOnMap("the region", *region, floors);
   }
   return absl::OkStatus();
 }
 
-Hypothesis GivenHypothesis(GaussianPose gaussian) {
+std::vector<Hypothesis> GivenHypotheses(GaussianPose gaussian, const std::vector<size_t>& floors) {
   if (gaussian.covariance == Covariance{}) gaussian.covariance = kDefaultCovariance;
   gaussian.mean.yaw_rad = WrapAngle(gaussian.mean.yaw_rad);
-  return {.map_from_base = gaussian, .log_prior = kLogOddsOfGivenPose};
+  std::vector<Hypothesis> given;
+  given.reserve(floors.size());
+  for (const size_t floor : floors) {
+    given.push_back({.floor = floor, .map_from_base = gaussian, .log_prior = kLogOddsOfGivenPose});
+  }
+  return given;
 }
 
 std::optional<GaussianPose> AsPose(const Region& region) {
@@ -72,14 +75,16 @@ std::optional<GaussianPose> AsPose(const Region& region) {
                        .yaw_yaw = region.yaw_tolerance_rad * region.yaw_tolerance_rad / 3}};
 }
 
-Hypothesis ScatteredHypothesis(const FreeSpace& free_space, const std::optional<Region>& region,
-                               const v1::Options& options, Random random) {
+Hypothesis ScatteredHypothesis(const Floors& floors, size_t floor,
+                               const std::optional<Region>& region, size_t count, Random random) {
+  const FreeSpace& free_space = floors.map(floor).free_space();
   Particles particles;
   particles.origin = free_space.Sample(random, region).position();
-  particles.Resize(CountRange::From(options).max);
+  particles.Resize(count);
   for (size_t i = 0; i < particles.size; ++i) particles.Set(i, free_space.Sample(random, region));
   ParticleFilter filter(std::move(particles));
-  return {.map_from_base = filter.estimate(),
+  return {.floor = floor,
+          .map_from_base = filter.estimate(),
           .log_prior = kLogOddsOfGivenPose,
           .cloud = Cloud{std::move(filter)}};
 }

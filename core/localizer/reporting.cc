@@ -44,8 +44,9 @@ Learned LastDelay(const LocalizerState& state) {
 // Alignment takes the map and the delay for the truth. No number of scans averages their errors
 // away.
 GaussianPose Reported(const Hypothesis& hypothesis, const LocalizerState& state,
-                      const MapTables& map, const v1::Options& options) {
+                      const Floors& floors, const v1::Options& options) {
   const auto& [mean, own] = hypothesis.map_from_base;
+  const MapTables& map = floors.map(hypothesis.floor);
   if (!Aligns(state, options) || !map.has_walls()) return {mean, own};
   const double map_sigma_m = std::hypot(
       kMapSigmaCells * map.walls().layout().resolution_m,
@@ -95,9 +96,50 @@ void Append(const Particles& particles, const Pose& unapplied, double weight, We
   }
 }
 
+// The weights that the hypotheses on `floor` have among themselves, and zero for the others.
+std::vector<double> WeightsOn(size_t floor, const Posterior& posterior,
+                              std::vector<double> weights) {
+  const std::vector<Hypothesis>& all = posterior.hypotheses;
+  for (size_t i = 0; i < all.size(); ++i) weights[i] *= all[i].floor == floor;
+  const double total = std::reduce(weights.begin(), weights.end());
+  const double even = 1.0 / std::ranges::count(all, floor, &Hypothesis::floor);
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i].floor == floor) weights[i] = total > 0 ? weights[i] / total : even;
+  }
+  return weights;
+}
+
+// Given that the robot is on the floor of `first`, which is the first hypothesis there.
+WeightedPoses ParticlesOnFloorOf(const Hypothesis& first, const LocalizerState& state,
+                                 const Floors& floors, const v1::Options& options) {
+  const Posterior& posterior = state.posterior;
+  const std::vector<double> weights = WeightsOn(first.floor, posterior, Probabilities(posterior));
+  WeightedPoses particles{.origin = first.map_from_base.mean.position()};
+  Random random = Random(state.seed).Fork(state.step);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Hypothesis& hypothesis = posterior.hypotheses[i];
+    if (hypothesis.floor != first.floor) continue;
+    if (const std::optional<Cloud>& cloud = hypothesis.cloud) {
+      Append(cloud->filter.particles(), cloud->unapplied, weights[i], particles);
+    } else {
+      Append(SampleGaussian(Reported(hypothesis, state, floors, options),
+                            ParticleCountOf(hypothesis, state, options), random),
+             {}, weights[i], particles);
+    }
+  }
+  return particles;
+}
+
+std::vector<Cluster> ClustersOf(const WeightedPoses& poses) {
+  const Particles particles(poses);
+  Clustering clustering;
+  clustering.Assign(particles);
+  return clustering.Clusters(particles, kMaxReportedClusters);
+}
+
 }  // namespace
 
-Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const MapTables& map,
+Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const Floors& floors,
                     const v1::Options& options) {
   const Posterior& posterior = state.posterior;
   const Health& health = state.health;
@@ -106,7 +148,8 @@ Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const 
                     .map_from_base = state.estimate.map_from_base,
                     .covariance = state.estimate.covariance,
                     .jump_count = state.estimate.jump_count,
-                    .findings = FindingsOf(state)};
+                    .findings = FindingsOf(state),
+                    .floor = state.estimate.floor};
   diagnostics.hypothesis_count = posterior.hypotheses.size();
   diagnostics.particle_count = 0;
   for (const Hypothesis& hypothesis : posterior.hypotheses) {
@@ -114,8 +157,11 @@ Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const 
   }
   if (!posterior.empty()) {
     const Hypothesis& leader = posterior.leader();
-    const GaussianPose reported = Reported(leader, state, map, options);
-    estimate.jump_count += estimate.map_from_base && IsJump(*estimate.map_from_base, reported.mean);
+    const GaussianPose reported = Reported(leader, state, floors, options);
+    estimate.jump_count +=
+        estimate.map_from_base &&
+        (leader.floor != estimate.floor || IsJump(*estimate.map_from_base, reported.mean));
+    estimate.floor = leader.floor;
     estimate.map_from_base = reported.mean;
     estimate.covariance = reported.covariance;
     const Fit fit = state.checked && health.sighted() ? leader.fit : Fit{};
@@ -140,36 +186,38 @@ Estimate EstimateOf(const LocalizerState& state, Diagnostics diagnostics, const 
   return estimate;
 }
 
-Belief BeliefOf(const LocalizerState& state, const MapTables& map, const v1::Options& options) {
+Belief BeliefOf(const LocalizerState& state, const Floors& floors, const v1::Options& options) {
   Belief belief{.estimate = state.estimate};
   const Posterior& posterior = state.posterior;
   if (posterior.empty()) return belief;
 
+  belief.particles = ParticlesOnFloorOf(posterior.leader(), state, floors, options);
+
   // Given that the robot is at one of the places.
-  const std::vector<double> probabilities = Probabilities(posterior);
-  const double total = std::reduce(probabilities.begin(), probabilities.end());
-  belief.particles.origin = posterior.leader().map_from_base.mean.position();
-  Random random = Random(state.seed).Fork(state.step);
-  for (size_t i = 0; i < probabilities.size(); ++i) {
-    const Hypothesis& hypothesis = posterior.hypotheses[i];
-    const GaussianPose reported = Reported(hypothesis, state, map, options);
-    const double weight = total > 0 ? probabilities[i] / total : 1.0 / probabilities.size();
-    belief.clusters.push_back({weight, reported.mean, reported.covariance});
-    if (const std::optional<Cloud>& cloud = hypothesis.cloud) {
-      Append(cloud->filter.particles(), cloud->unapplied, weight, belief.particles);
-    } else {
-      Append(SampleGaussian(reported, ParticleCountOf(hypothesis, state, options), random), {},
-             weight, belief.particles);
+  std::vector<double> weights = Probabilities(posterior);
+  const double total = std::reduce(weights.begin(), weights.end());
+  for (double& weight : weights) weight = total > 0 ? weight / total : 1.0 / weights.size();
+  const std::vector<Hypothesis>& all = posterior.hypotheses;
+  const bool places_are_clusters = floors.UseSearch() && state.has_lidar;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const size_t floor = all[i].floor;
+    if (places_are_clusters) {
+      const GaussianPose reported = Reported(all[i], state, floors, options);
+      belief.clusters.push_back({weights[i], reported.mean, reported.covariance, floor});
+    } else if (RankOnFloor(all, i) == 0) {
+      double floor_weight = 0;
+      for (size_t k = i; k < all.size(); ++k)
+        floor_weight += all[k].floor == floor ? weights[k] : 0;
+      for (Cluster cluster : i == 0
+                                 ? ClustersOf(belief.particles)
+                                 : ClustersOf(ParticlesOnFloorOf(all[i], state, floors, options))) {
+        cluster.weight *= floor_weight;
+        cluster.floor = floor;
+        belief.clusters.push_back(cluster);
+      }
     }
   }
-  if (UsesSearch(options, map) && state.has_lidar) {
-    std::ranges::stable_sort(belief.clusters, std::greater(), &Cluster::weight);
-  } else {
-    const Particles particles(belief.particles);
-    Clustering clustering;
-    clustering.Assign(particles);
-    belief.clusters = clustering.Clusters(particles, kMaxReportedClusters);
-  }
+  std::ranges::stable_sort(belief.clusters, std::greater(), &Cluster::weight);
   return belief;
 }
 
@@ -177,10 +225,6 @@ Pose ReportedBase(const LocalizerState& state, const v1::Options& options) {
   if (!Aligns(state, options) || UndoesDelay(state, options)) return {};
   const double delay_s = LastDelay(state).value;
   return Integrate(state.odometry.lidars.VelocityOver(delay_s), -delay_s);
-}
-
-bool UsesSearch(const v1::Options& options, const MapTables& map) {
-  return options.recovery().method() == v1::RecoveryOptions::METHOD_SEARCH && map.has_walls();
 }
 
 }  // namespace fleetloc

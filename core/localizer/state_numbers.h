@@ -15,7 +15,7 @@ namespace fleetloc {
 using Numbers = google::protobuf::RepeatedField<double>;
 
 // Raise it with any change to what the Visit functions list.
-inline constexpr uint32_t kLayout = 3;
+inline constexpr uint32_t kLayout = 4;
 inline constexpr size_t kMaxSavedPlaces = 256;
 // Above any stamp or coordinate, and still finite as a float when squared.
 inline constexpr double kLargestNumber = 1e15;
@@ -44,7 +44,7 @@ void Visit(auto& io, Is<ParticleFilter::State> auto& v) {
 }
 // Without its cloud.
 void Visit(auto& io, Is<Hypothesis> auto& v) {
-  io(v.map_from_base, v.log_prior, v.evidence, v.other_lidar_evidence, v.fit);
+  io(v.floor, v.map_from_base, v.log_prior, v.evidence, v.other_lidar_evidence, v.fit);
 }
 void Visit(auto& io, Is<Learned> auto& v) { io(v.value, v.sigma); }
 void Visit(auto& io, Is<Calibration::Lidar> auto& v) { io(v.mount, v.delay_s); }
@@ -81,6 +81,9 @@ void Visit(auto& io, Is<ScanOdometry> auto& v) {
   io(v.local_from_base, v.unremembered, v.remembered_count, v.unchecked, v.forward_bias_m,
      v.turn_bias_rad, v.adrift_s, v.still_updates);
 }
+void Visit(auto& io, Is<LiftWatch> auto& v) {
+  io(v.enclosed, v.waited_s, v.crept, v.recent_reach_m);
+}
 void Visit(auto& io, Is<Health> auto& v) {
   io(v.findings.left_s, v.findings.frozen_mount, v.blind_m, v.blind_s, v.blind_scans, v.usual_fit,
      v.explained_sightings);
@@ -90,12 +93,13 @@ void Visit(auto& io, Is<Diagnostics> auto& v) {
 }
 void Visit(auto& io, Is<LocalizerState> auto& v) {
   io(v.odometer.stamp_s, v.odometer.velocity, v.odometer.coasted_s, v.odometry, v.has_lidar,
-     v.last_lidar, v.timed_scans);
-  io(v.posterior.hypotheses, v.posterior.log_carried, v.posterior.crowded_out,
-     v.posterior.found_before, v.checked, v.ungated, v.sure, v.region, v.given, v.pace.wait,
-     v.pace.interval, v.wall_depth.depth_m, v.wall_depth.view_count, v.reflector_depth.depth_m,
-     v.reflector_depth.weight, v.health);
-  io(v.estimate.stamp_s, v.estimate.map_from_base, v.estimate.covariance, v.estimate.diagnostics);
+     v.last_lidar, v.timed_scans, v.lift_watch);
+  io(v.posterior.hypotheses, v.posterior.log_carried, v.posterior.log_ridden,
+     v.posterior.crowded_out, v.posterior.found_before, v.checked, v.ungated, v.sure, v.region,
+     v.given, v.pace.wait, v.pace.interval, v.wall_depth.depth_m, v.wall_depth.view_count,
+     v.reflector_depth.depth_m, v.reflector_depth.weight, v.health);
+  io(v.estimate.stamp_s, v.estimate.floor, v.estimate.map_from_base, v.estimate.covariance,
+     v.estimate.diagnostics);
 }
 
 class NumberWriter {

@@ -1,0 +1,60 @@
+#include "core/belief/lift_watch.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <vector>
+
+namespace fleetloc {
+namespace {
+
+// No wall of a goods lift is further from a robot inside it.
+constexpr double kLargestCarM = 5;
+// Steel and glass return nothing to some beams. More than this share is open space.
+constexpr double kMostSilentShare = 0.25;
+// Enough to see down a narrow corridor.
+constexpr size_t kBeamsForReach = 128;
+
+constexpr double kShortestRideS = 3;
+// Nothing on the map tells a lift from a closet.
+constexpr double kRideProbability = 0.5;
+// A robot that moves further has begun to leave. It may turn on the spot.
+constexpr double kLeavingM = 0.15;
+// A door has opened if the view reaches this much further at once.
+constexpr double kOpeningM = 1;
+constexpr double kReachForgottenMPerS = 1;
+
+}  // namespace
+
+double ReachM(const BeamSet& beams) {
+  std::vector<Beam> chosen;
+  beams.SelectEvenly(kBeamsForReach, /*returns_only=*/false, chosen);
+  const size_t silent = std::erase_if(chosen, std::not_fn(&Beam::returned));
+  if (chosen.size() < 2 || silent > kMostSilentShare * (silent + chosen.size())) return INFINITY;
+  // The furthest may be a stray reflection, or have passed through the gap between the doors.
+  std::ranges::nth_element(chosen, chosen.begin() + 1, std::greater(), &Beam::range_m);
+  return chosen[1].range_m;
+}
+
+double LiftWatch::Advance(double elapsed_s, const Pose& moved, std::optional<double> reach_m) {
+  crept = crept * moved;
+  const bool left = Distance(Pose{}, crept) > kLeavingM;
+  if (enclosed) waited_s += elapsed_s;
+  // The ride is accounted for with a view, by which the other floors can be searched.
+  if (!reach_m) return 0;
+
+  const bool opened = *reach_m > recent_reach_m + kOpeningM;
+  enclosed = *reach_m <= kLargestCarM;
+  recent_reach_m = std::clamp(recent_reach_m - kReachForgottenMPerS * elapsed_s,
+                              std::min(*reach_m, kLargestCarM), kLargestCarM);
+  const bool arrived = MayBeRiding() && (left || opened || !enclosed);
+  if (arrived || left || !enclosed) {
+    waited_s = 0;
+    crept = {};
+  }
+  return arrived ? kRideProbability : 0;
+}
+
+bool LiftWatch::MayBeRiding() const { return waited_s >= kShortestRideS; }
+
+}  // namespace fleetloc
