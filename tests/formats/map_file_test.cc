@@ -3,6 +3,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "proto/digest.h"
 #include "tests/formats/reading.h"
 
 namespace fleetloc::formats {
@@ -24,6 +25,10 @@ zones:
   - kind: "door: north"
     area: [[0, 1], [1, 1], [1, 2]]
 bounds: {min: [-1, -2], max: [11, 7]}
+movable_areas:
+  - [[4, 1], [6, 1], [6, 2.5]]
+  - [[7, 1], [8, 1], [8, 2]]
+fixed_areas: [[[5, 1], [5.5, 1], [5.5, 2], [5, 2]]]
 )";
 
 // Greys 0, 100 and 205 in the top row, and 254, 255 and 50 below.
@@ -132,6 +137,12 @@ TEST(MapFileTest, NamesTheCauseOfEachRefusal) {
       {"landmarks: [{x: 1, y: 2}]",
        "landmarks[0].x is not a known key; expected one of id, position"},
       {"landmarks: [{id: -1, position: [1, 2]}]", "landmarks[0].id is \"-1\""},
+      {"movable_areas: [[0, 0], [1, 0], [1, 1]]", "movable_areas[0] is a vertex"},
+      {"fixed_areas: [[[0, 0], [1, 0]]]", "fixed_areas[0] needs at least three"},
+      {"fixed_areas: [[[0, 0], [1, 0], [1, x]]]", "fixed_areas[0][2][1] is \"x\""},
+      {"movable_areas: [[[0, 0], [1, 0], [1, 1]]]", "is not a map"},
+      {kGridYaml + "movability: gone.png"s, "line 7: movability is unusable"},
+      {kGridYaml + "faint_walls: some"s, "faint_walls is \"some\""},
       {"", "is not a map"},
       {std::string(9 << 20, '#'), "limit of 8 MiB"},
   };
@@ -146,6 +157,9 @@ TEST(MapFileTest, ReadsPolygonsLandmarksAndZones) {
   EXPECT_FALSE(map.landmarks(1).has_id());
   EXPECT_EQ(map.zones(0).kind(), "door: north");
   EXPECT_EQ(map.bounds().ShortDebugString(), "min_x_m: -1 min_y_m: -2 max_x_m: 11 max_y_m: 7");
+  ASSERT_EQ(map.movable_areas_size(), 2);
+  EXPECT_EQ(map.movable_areas(0).vertices(2).ShortDebugString(), "x_m: 6 y_m: 2.5");
+  EXPECT_EQ(map.fixed_areas(0).vertices_size(), 4);
 }
 
 TEST(MapFileTest, ReadsBackWhatItWrites) {
@@ -156,6 +170,78 @@ TEST(MapFileTest, ReadsBackWhatItWrites) {
     Must(WriteMap(map, folder / "#1: copy.yaml"));
     EXPECT_EQ(Must(ReadMap(folder / "#1: copy.yaml")).map.DebugString(), map.DebugString());
   }
+}
+
+TEST(MapFileTest, ReadsMovabilityFromWhiteToBlackAndNamesItsSources) {
+  const TempFolder folder;
+  folder.Write("my map.pgm", "P2 3 2 255 0 0 0 254 254 254\n");
+  folder.Write("moves.pgm", "P2 3 2 255 0 128 255 64 254 1\n");
+  const std::string yaml = folder.Write("map.yaml", kGridYaml + "movability: moves.pgm"s);
+  const MapFile file = Must(ReadMap(yaml));
+  EXPECT_THAT(file.map.grid().movability(), ElementsAre(75, 0, 100, 100, 50, 0));
+  EXPECT_THAT(file.sources, ElementsAre(yaml, folder / "my map.pgm", folder / "moves.pgm"));
+
+  folder.Write("moves.pgm", "P2 2 3 255 0 128 255 64 254 1\n");
+  EXPECT_THAT(ErrorOf(ReadMap(yaml)),
+              HasSubstr("movability is 2 x 3 pixels and the map's image is 3 x 2"));
+}
+
+// Its cells are free, occupied, unknown and a faint wall in turn, with every movability.
+v1::Map MapWithEveryLayer() {
+  v1::Map map = Must(ReadYaml(kFeaturesYaml)).map;
+  map.clear_floor_plan();
+  v1::OccupancyGrid& grid = *map.mutable_grid();
+  grid.set_width(52);
+  grid.set_height(2);
+  grid.set_resolution_m(0.05F);
+  grid.mutable_origin()->set_x_m(-21.2 - 17 * 0.05);
+  grid.mutable_origin()->set_y_m(5400000.123456789);
+  grid.mutable_origin()->set_yaw_rad(1e-17);
+  for (int i = 0; i < 104; ++i) {
+    grid.mutable_cells()->push_back("\0\x64\xFF\x63"[i % 4]);
+    grid.mutable_movability()->push_back(static_cast<char>(i % 101));
+  }
+  return map;
+}
+
+std::vector<std::filesystem::path> PathsIn(const TempFolder& folder) {
+  return {std::filesystem::directory_iterator(folder.path()), {}};
+}
+
+TEST(MapFileTest, WritesEveryLayerWithTheSameDigestToTheFilesThatItAnnounces) {
+  v1::Map map = MapWithEveryLayer();
+  for (const size_t file_count : {3, 2}) {
+    const TempFolder folder;
+    Must(WriteMap(map, folder / "v1.2.yaml"));
+    const MapFile file = Must(ReadMap(folder / "v1.2.yaml"));
+    EXPECT_EQ(MapDigest(file.map), MapDigest(map)) << file.map.DebugString();
+    EXPECT_THAT(file.notes, IsEmpty());
+    EXPECT_EQ(MapFilePaths(map, folder / "v1.2.yaml"), file.sources);
+    EXPECT_THAT(PathsIn(folder), testing::UnorderedElementsAreArray(file.sources));
+    EXPECT_EQ(file.sources.size(), file_count);
+    map.mutable_grid()->clear_movability();
+  }
+}
+
+TEST(MapFileTest, WritesFaintWallsInAGreyThatIsUnknownToNav2) {
+  const TempFolder folder;
+  Must(WriteMap(MapWithEveryLayer(), folder / "map.yaml"));
+  const std::string yaml = test::Slurp(folder / "map.yaml");
+  for (const char* instead : {"", "faint_walls: false"}) {
+    folder.Write("map.yaml", absl::StrReplaceAll(yaml, {{"faint_walls: true", instead}}));
+    EXPECT_THAT(Drawn(ReadMap(folder / "map.yaml")), testing::StartsWith(".#??.#??"));
+  }
+}
+
+TEST(MapFileTest, AFailedWriteLeavesTheFolderAsItWas) {
+  const TempFolder folder;
+  folder.Write("map.pgm", "the only original");
+  std::filesystem::create_directory(folder / "map.yaml");
+  EXPECT_THAT(WriteMap(MapWithEveryLayer(), folder / "map.yaml").message(), HasSubstr("folder"));
+  EXPECT_EQ(test::Slurp(folder / "map.pgm"), "the only original");
+  EXPECT_EQ(PathsIn(folder).size(), 2);
+  EXPECT_THAT(WriteMap(MapWithEveryLayer(), folder / "gone/map.yaml").message(),
+              HasSubstr("gone/map.pgm: No such file"));
 }
 
 TEST(MapFileTest, RealMapsHaveTheCellsThatAnotherDecoderCounted) {
@@ -180,8 +266,11 @@ TEST(MapFileTest, RealMapsHaveTheCellsThatAnotherDecoderCounted) {
       {"willow_garage/willow-2010-02-18-0.10.yaml", "544 109207 234377 occupied_thresh"},
       {"willow_garage_full/map.yaml", "13459 549308 538158"},
   };
+  const TempFolder folder;
   for (const auto& [name, summary] : expected) {
     const MapFile file = Must(ReadMap(*maps / name));
+    Must(WriteMap(file.map, folder / "copy.yaml"));
+    EXPECT_EQ(MapDigest(Must(ReadMap(folder / "copy.yaml")).map), MapDigest(file.map)) << name;
     size_t counts[256] = {};
     const std::string& cells = file.map.grid().cells();
     for (const char *cell = cells.data(), *end = cell + cells.size(); cell != end; ++cell)

@@ -14,6 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Require(formats::WriteMap(file->map, copy).ok());
   const auto again = formats::ReadMap(copy);
   Require(again.ok() && again->map.grid().cells() == file->map.grid().cells() &&
+          again->map.grid().movability() == file->map.grid().movability() &&
           again->map.landmarks_size() == file->map.landmarks_size());
   return 0;
 }

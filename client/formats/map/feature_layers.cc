@@ -14,6 +14,8 @@ namespace {
 // YAML's aliases let a small file repeat a polygon without end.
 constexpr size_t kMaxVertices = 1'000'000;
 
+using Polygons = google::protobuf::RepeatedPtrField<v1::Polygon>;
+
 absl::StatusOr<std::vector<Yaml>> OptionalItems(const Yaml& list) {
   return list.present() ? list.Items() : std::vector<Yaml>();
 }
@@ -26,9 +28,18 @@ class FeatureReader {
     FLEETLOC_RETURN_IF_ERROR(plan.ExpectKeys({"boundary", "blocks"}));
     v1::FloorPlan& out = *map_.mutable_floor_plan();
     FLEETLOC_RETURN_IF_ERROR(ReadPolygon(plan["boundary"], *out.mutable_boundary()));
-    FLEETLOC_ASSIGN_OR_RETURN(const std::vector<Yaml> blocks, OptionalItems(plan["blocks"]));
-    for (const Yaml& block : blocks)
-      FLEETLOC_RETURN_IF_ERROR(ReadPolygon(block, *out.add_blocks()));
+    return ReadPolygons(plan["blocks"], *out.mutable_blocks());
+  }
+
+  absl::Status ReadPolygons(const Yaml& list, Polygons& out) {
+    FLEETLOC_ASSIGN_OR_RETURN(const std::vector<Yaml> polygons, OptionalItems(list));
+    for (const Yaml& polygon : polygons) {
+      if (polygon.Numbers(2).ok()) {
+        return polygon.Error(
+            "is a vertex; expected a polygon, as in [[0, 0], [4, 0], [4, 3]], for each item");
+      }
+      FLEETLOC_RETURN_IF_ERROR(ReadPolygon(polygon, *out.Add()));
+    }
     return absl::OkStatus();
   }
 
@@ -104,6 +115,16 @@ std::string FormatPolygon(const v1::Polygon& polygon) {
   return absl::StrCat("[", absl::StrJoin(polygon.vertices(), ", ", append), "]");
 }
 
+std::string FormatPolygons(const std::string& indent, const std::string& key,
+                           const Polygons& polygons) {
+  if (polygons.empty()) return "";
+  std::string text = absl::StrCat(indent, key, ":\n");
+  for (const v1::Polygon& polygon : polygons) {
+    absl::StrAppend(&text, indent, "  - ", FormatPolygon(polygon), "\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 absl::Status ReadFeatureLayers(const Yaml& top, v1::Map& map) {
@@ -114,6 +135,8 @@ absl::Status ReadFeatureLayers(const Yaml& top, v1::Map& map) {
   for (const Yaml& landmark : landmarks) FLEETLOC_RETURN_IF_ERROR(reader.ReadLandmark(landmark));
   FLEETLOC_ASSIGN_OR_RETURN(const std::vector<Yaml> zones, OptionalItems(top["zones"]));
   for (const Yaml& zone : zones) FLEETLOC_RETURN_IF_ERROR(reader.ReadZone(zone));
+  FLEETLOC_RETURN_IF_ERROR(reader.ReadPolygons(top["movable_areas"], *map.mutable_movable_areas()));
+  FLEETLOC_RETURN_IF_ERROR(reader.ReadPolygons(top["fixed_areas"], *map.mutable_fixed_areas()));
   return top["bounds"].present() ? reader.ReadBounds(top["bounds"]) : absl::OkStatus();
 }
 
@@ -121,11 +144,8 @@ std::string FormatFeatureLayers(const v1::Map& map) {
   std::string text;
   if (map.has_floor_plan()) {
     const v1::FloorPlan& plan = map.floor_plan();
-    absl::StrAppend(&text, "floor_plan:\n  boundary: ", FormatPolygon(plan.boundary()), "\n");
-    if (!plan.blocks().empty()) text += "  blocks:\n";
-    for (const v1::Polygon& block : plan.blocks()) {
-      absl::StrAppend(&text, "    - ", FormatPolygon(block), "\n");
-    }
+    absl::StrAppend(&text, "floor_plan:\n  boundary: ", FormatPolygon(plan.boundary()), "\n",
+                    FormatPolygons("  ", "blocks", plan.blocks()));
   }
   if (!map.landmarks().empty()) text += "landmarks:\n";
   for (const v1::Landmark& landmark : map.landmarks()) {
@@ -143,7 +163,8 @@ std::string FormatFeatureLayers(const v1::Map& map) {
     absl::StrAppend(&text, "bounds: {min: ", FormatPosition(bounds.min_x_m(), bounds.min_y_m()),
                     ", max: ", FormatPosition(bounds.max_x_m(), bounds.max_y_m()), "}\n");
   }
-  return text;
+  return absl::StrCat(text, FormatPolygons("", "movable_areas", map.movable_areas()),
+                      FormatPolygons("", "fixed_areas", map.fixed_areas()));
 }
 
 }  // namespace fleetloc::formats

@@ -11,6 +11,7 @@
 #include "client/formats/io/input.h"
 #include "client/formats/io/text.h"
 #include "client/formats/map/image.h"
+#include "client/formats/map/movability_image.h"
 #include "core/base/status_macros.h"
 #include "core/map/occupancy_grid.h"
 
@@ -22,6 +23,8 @@ constexpr size_t kMaxImageFileBytes = size_t{1} << 30;
 constexpr int kOccupiedGrey = 0;
 constexpr int kUnknownGrey = 205;
 constexpr int kFreeGrey = 254;
+// Between the thresholds, so that Nav2 takes it for unknown.
+constexpr int kFaintWallGrey = 128;
 
 // The occupancy of the palest grey that may be a wall.
 constexpr float kFaintWall = 0.25F;
@@ -112,13 +115,15 @@ absl::Status ReadPlacement(const Yaml& top, MapFile& file) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<GreyImage> ReadImage(const Yaml& name, const std::filesystem::path& folder) {
+absl::StatusOr<GreyImage> ReadImage(const Yaml& name, const std::filesystem::path& folder,
+                                    MapFile& file) {
   FLEETLOC_ASSIGN_OR_RETURN(const std::string text, name.Text());
   if (text.empty()) return name.Error("is empty; expected a file's name");
   const std::filesystem::path path = folder / text;
-  absl::StatusOr<std::string> file = ReadFile(path, kMaxImageFileBytes);
-  if (!file.ok()) return name.Error(absl::StrCat("is unusable: ", file.status().message()));
-  absl::StatusOr<GreyImage> image = DecodeImage(*std::move(file));
+  absl::StatusOr<std::string> bytes = ReadFile(path, kMaxImageFileBytes);
+  if (!bytes.ok()) return name.Error(absl::StrCat("is unusable: ", bytes.status().message()));
+  file.sources.push_back(path);
+  absl::StatusOr<GreyImage> image = DecodeImage(*std::move(bytes));
   if (!image.ok()) return FileError(path, image.status().message());
   return image;
 }
@@ -143,12 +148,9 @@ GreyCounts Classify(const GreyRule& rule, GreyImage& image) {
   return counts;
 }
 
-// An image's first row is the grid's last.
-void FlipRows(size_t width, std::string& bytes) {
-  for (size_t top = 0, bottom = bytes.size(); top + width < bottom; top += width) {
-    bottom -= width;
-    std::swap_ranges(&bytes[top], &bytes[top + width], &bytes[bottom]);
-  }
+void DropFaintWalls(v1::OccupancyGrid& grid) {
+  std::ranges::replace(*grid.mutable_cells(), static_cast<char>(Cell::kFaintWall),
+                       static_cast<char>(Cell::kUnknown));
 }
 
 // Scaling a map down turns its thin black walls into many shades of grey. On any other map those
@@ -174,10 +176,7 @@ void KeepOrDropFaintWalls(const GreyRule& rule, const GreyCounts& counts, MapFil
         rule.occupied_thresh, occupied, faint, kFaintWall));
     return;
   }
-  if (faint > 0) {
-    std::ranges::replace(*file.map.mutable_grid()->mutable_cells(),
-                         static_cast<char>(Cell::kFaintWall), static_cast<char>(Cell::kUnknown));
-  }
+  if (faint > 0) DropFaintWalls(*file.map.mutable_grid());
   if (occupied == 0) {
     file.notes.push_back(absl::StrFormat(
         "no cell is occupied; check occupied_thresh (%g), negate and mode", rule.occupied_thresh));
@@ -195,13 +194,47 @@ void NoteUnknownTurnedFree(const GreyRule& rule, const GreyCounts& counts, MapFi
   }
 }
 
+absl::Status ReadMovability(const Yaml& name, const std::filesystem::path& folder, MapFile& file) {
+  FLEETLOC_ASSIGN_OR_RETURN(GreyImage image, ReadImage(name, folder, file));
+  v1::OccupancyGrid& grid = *file.map.mutable_grid();
+  if (image.width != grid.width() || image.height != grid.height()) {
+    return name.Error(absl::StrFormat(
+        "is %d x %d pixels and the map's image is %d x %d; crop or extend both alike, or remove "
+        "this line",
+        image.width, image.height, grid.width(), grid.height()));
+  }
+  grid.set_movability(MovabilityOf(std::move(image)));
+  return absl::OkStatus();
+}
+
+int GreyOf(Cell cell) {
+  switch (cell) {
+    case Cell::kFree:
+      return kFreeGrey;
+    case Cell::kOccupied:
+      return kOccupiedGrey;
+    case Cell::kFaintWall:
+      return kFaintWallGrey;
+    default:
+      return kUnknownGrey;
+  }
+}
+
+std::string EncodeCells(const v1::OccupancyGrid& grid) {
+  std::string image = grid.cells();
+  for (char& pixel : image) pixel = static_cast<char>(GreyOf(static_cast<Cell>(pixel)));
+  FlipRows(grid.width(), image);
+  image.insert(0, absl::StrFormat("P5\n%d %d\n255\n", grid.width(), grid.height()));
+  return image;
+}
+
 }  // namespace
 
 absl::Status ReadGridLayer(const Yaml& top, const std::filesystem::path& folder, MapFile& file) {
   v1::OccupancyGrid& grid = *file.map.mutable_grid();
   FLEETLOC_RETURN_IF_ERROR(ReadPlacement(top, file));
   FLEETLOC_ASSIGN_OR_RETURN(const GreyRule rule, ReadGreyRule(top));
-  FLEETLOC_ASSIGN_OR_RETURN(GreyImage image, ReadImage(top["image"], folder));
+  FLEETLOC_ASSIGN_OR_RETURN(GreyImage image, ReadImage(top["image"], folder, file));
 
   const GreyCounts counts = Classify(rule, image);
   FlipRows(image.width, image.grey);
@@ -209,35 +242,61 @@ absl::Status ReadGridLayer(const Yaml& top, const std::filesystem::path& folder,
   grid.set_height(image.height);
   grid.set_cells(std::move(image.grey));
 
-  KeepOrDropFaintWalls(rule, counts, file);
+  if (top["faint_walls"].present()) {
+    FLEETLOC_ASSIGN_OR_RETURN(const bool keep, top["faint_walls"].Flag());
+    if (!keep) DropFaintWalls(grid);
+  } else {
+    KeepOrDropFaintWalls(rule, counts, file);
+  }
   NoteUnknownTurnedFree(rule, counts, file);
   if (rule.mode == GreyRule::Mode::kScale) {
     file.notes.emplace_back("mode is scale: cells from 1 to 99 count as unknown, as in AMCL");
   }
-  return absl::OkStatus();
+  if (!top["movability"].present()) return absl::OkStatus();
+  return ReadMovability(top["movability"], folder, file);
 }
 
-absl::StatusOr<std::string> WriteGridLayer(const v1::OccupancyGrid& grid,
-                                           const std::filesystem::path& image_path) {
-  FLEETLOC_RETURN_IF_ERROR(CheckImageSize(grid.width(), grid.height()));
-  if (grid.cells().size() != size_t{grid.width()} * grid.height()) {
-    return absl::InvalidArgumentError("the grid's cells do not match its width and height");
+std::vector<std::filesystem::path> GridImagePaths(const v1::OccupancyGrid& grid,
+                                                  const std::filesystem::path& yaml_path) {
+  std::vector paths = {std::filesystem::path(yaml_path).replace_extension("pgm")};
+  if (!grid.movability().empty()) {
+    paths.push_back(std::filesystem::path(yaml_path).replace_extension("movability.png"));
   }
-  std::string image = grid.cells();
-  for (char& pixel : image) {
-    const auto cell = static_cast<Cell>(pixel);
-    const int other = cell == Cell::kFree ? kFreeGrey : kUnknownGrey;
-    pixel = static_cast<char>(cell == Cell::kOccupied ? kOccupiedGrey : other);
-  }
-  FlipRows(grid.width(), image);
-  image.insert(0, absl::StrFormat("P5\n%d %d\n255\n", grid.width(), grid.height()));
-  FLEETLOC_RETURN_IF_ERROR(WriteFile(image_path, image));
-  return absl::StrFormat(
+  return paths;
+}
+
+absl::StatusOr<std::vector<NewFile>> FormatGridLayer(const v1::OccupancyGrid& grid,
+                                                     const std::filesystem::path& yaml_path) {
+  FLEETLOC_RETURN_IF_ERROR(CheckGridSize(grid));
+  const std::vector<std::filesystem::path> images = GridImagePaths(grid, yaml_path);
+  std::vector<NewFile> files;
+  files.emplace_back(images[0], EncodeCells(grid));
+  std::string text = absl::StrFormat(
       "image: %s\nmode: trinary\nresolution: %s\norigin: [%s, %s, %s]\nnegate: 0\n"
       "occupied_thresh: 0.65\nfree_thresh: 0.196\n",
-      YamlString(image_path.filename().string()), FormatNumber(grid.resolution_m()),
+      YamlString(images[0].filename().string()), FormatNumber(grid.resolution_m()),
       FormatNumber(grid.origin().x_m()), FormatNumber(grid.origin().y_m()),
       FormatNumber(grid.origin().yaw_rad()));
+  if (grid.cells().contains(static_cast<char>(Cell::kFaintWall))) text += "faint_walls: true\n";
+  if (!grid.movability().empty()) {
+    FLEETLOC_ASSIGN_OR_RETURN(std::string image, EncodeMovability(grid));
+    files.emplace_back(images[1], std::move(image));
+    absl::StrAppend(&text, "movability: ", YamlString(images[1].filename().string()), "\n");
+  }
+  files.emplace_back(yaml_path, std::move(text));
+  return files;
+}
+
+absl::Status CheckGridSize(const v1::OccupancyGrid& grid) {
+  FLEETLOC_RETURN_IF_ERROR(CheckImageSize(grid.width(), grid.height()));
+  const size_t cell_count = size_t{grid.width()} * grid.height();
+  if (grid.cells().size() != cell_count) {
+    return absl::InvalidArgumentError("the grid's cells do not match its width and height");
+  }
+  if (!grid.movability().empty() && grid.movability().size() != cell_count) {
+    return absl::InvalidArgumentError("the grid's movability does not match its width and height");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace fleetloc::formats

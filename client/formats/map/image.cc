@@ -1,5 +1,6 @@
 #include "client/formats/map/image.h"
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -40,6 +41,13 @@ std::optional<PgmHeader> ReadPgmHeader(absl::string_view file) {
 }
 
 }  // namespace
+
+void FlipRows(size_t width, std::string& bytes) {
+  for (size_t top = 0, bottom = bytes.size(); top + width < bottom; top += width) {
+    bottom -= width;
+    std::swap_ranges(&bytes[top], &bytes[top + width], &bytes[bottom]);
+  }
+}
 
 absl::Status CheckImageSize(uint64_t width, uint64_t height) {
   if (width > 0 && height > 0 && width <= kMaxImageSide && height <= kMaxImageSide &&

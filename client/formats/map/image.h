@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,19 @@ struct GreyImage {
 // Nav2 reads every image with GraphicsMagick, which holds ten bytes for each pixel. So the two
 // forms that large maps come in, PNG and 8-bit binary PGM, take shorter ways to the same result.
 absl::StatusOr<GreyImage> DecodeImage(std::string file);
+
+struct Colour {
+  uint8_t red = 0;
+  uint8_t green = 0;
+  uint8_t blue = 0;
+};
+
+// `pixels` has a byte each, in rows from the top: an index into `palette`, or without one a grey.
+absl::StatusOr<std::string> EncodePng(uint32_t width, uint32_t height, absl::string_view pixels,
+                                      std::span<const Colour> palette = {});
+
+// Turns an image's rows into a grid's, or back: an image's first row is the grid's last.
+void FlipRows(size_t width, std::string& bytes);
 
 // The parts of DecodeImage.
 absl::Status CheckImageSize(uint64_t width, uint64_t height);

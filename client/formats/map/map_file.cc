@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -57,6 +58,7 @@ absl::StatusOr<MapFile> ReadMap(const std::filesystem::path& yaml_path) {
   }
   FLEETLOC_ASSIGN_OR_RETURN(const Yaml top, Yaml::Load(path));
   MapFile file;
+  file.sources = {path};
   FLEETLOC_RETURN_IF_ERROR(CheckMapKeys(top, file));
   FLEETLOC_RETURN_IF_ERROR(ReadFeatureLayers(top, file.map));
   const v1::Map& map = file.map;
@@ -72,13 +74,20 @@ absl::StatusOr<MapFile> ReadMap(const std::filesystem::path& yaml_path) {
 
 absl::Status WriteMap(const v1::Map& map, const std::filesystem::path& yaml_path) {
   if (NamesAnImage(yaml_path)) return FileError(yaml_path, "names an image; expected a YAML file");
-  std::string text;
+  std::vector<NewFile> files = {{yaml_path, ""}};
   if (map.has_grid()) {
-    FLEETLOC_ASSIGN_OR_RETURN(
-        text,
-        WriteGridLayer(map.grid(), std::filesystem::path(yaml_path).replace_extension("pgm")));
+    FLEETLOC_ASSIGN_OR_RETURN(files, FormatGridLayer(map.grid(), yaml_path));
   }
-  return WriteFile(yaml_path, text + FormatFeatureLayers(map));
+  files.back().content += FormatFeatureLayers(map);
+  return WriteTogether(files);
+}
+
+std::vector<std::filesystem::path> MapFilePaths(const v1::Map& map,
+                                                const std::filesystem::path& yaml_path) {
+  std::vector<std::filesystem::path> paths = {yaml_path};
+  if (map.has_grid())
+    std::ranges::move(GridImagePaths(map.grid(), yaml_path), std::back_inserter(paths));
+  return paths;
 }
 
 }  // namespace fleetloc::formats

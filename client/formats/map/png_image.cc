@@ -96,4 +96,22 @@ class PngDecoder {
 
 absl::StatusOr<GreyImage> DecodePng(absl::string_view file) { return PngDecoder(file).Decode(); }
 
+absl::StatusOr<std::string> EncodePng(uint32_t width, uint32_t height, absl::string_view pixels,
+                                      std::span<const Colour> palette) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = width;
+  image.height = height;
+  image.format = palette.empty() ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB_COLORMAP;
+  image.colormap_entries = palette.size();
+  std::string file;
+  file.resize_and_overwrite(PNG_IMAGE_PNG_SIZE_MAX(image), [&](char* bytes, png_alloc_size_t size) {
+    const int written =
+        png_image_write_to_memory(&image, bytes, &size, 0, pixels.data(), 0, palette.data());
+    return written != 0 ? size : 0;
+  });
+  if (!file.empty()) return file;
+  return absl::InternalError(absl::StrCat("cannot make a PNG image: ", image.message));
+}
+
 }  // namespace fleetloc::formats
