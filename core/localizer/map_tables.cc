@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/map/movability.h"
 #include "core/map/obstacles.h"
 #include "core/map/rasterize.h"
 #include "fleetloc/v1/options.pb.h"
@@ -54,11 +55,13 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
   }
   free_space_.emplace(*grid);
   grid_ = &*grid;
-  const bool drawn = IsDrawn(*grid);
-  const std::optional<OccupancyGrid> peeled = drawn ? std::nullopt : Unsmeared(*grid);
+  const bool drawn = IsDrawn(*grid, layers.movability);
+  const std::optional<OccupancyGrid> peeled =
+      drawn ? std::nullopt : Unsmeared(*grid, layers.movability);
   const OccupancyGrid& thin = peeled ? *peeled : *grid;
   const std::optional<OccupancyGrid> hollowed = Hollowed(thin, drawn);
   walls_.emplace(hollowed ? *hollowed : thin, executor, drawn);
+  walls_->SetMovability(MovabilityOf(layers, grid->layout));
   search_grids_.emplace_back(*walls_, SearchGrid::kFineCellM, executor);
   const Region& bounds = free_space_->bounds();
   if (Distance(bounds.min, bounds.max) > 2 * search_grids_.back().reach_m()) {
@@ -98,8 +101,9 @@ EndPointDensity MapTables::DefaultDensity() {
 
 size_t MapTables::MemoryBytes() const {
   size_t bytes = free_space_->MemoryBytes() + (own_grid_ ? own_grid_->cells.size() : 0);
-  // The distances and the default field.
-  if (walls_) bytes += walls_->layout().cell_count() * (sizeof(uint16_t) + 1);
+  // The distances, the default field and the movability.
+  if (walls_)
+    bytes += walls_->layout().cell_count() * (sizeof(uint16_t) + 1 + walls_->has_movability());
   for (const SearchGrid& grid : search_grids_) bytes += grid.MemoryBytes();
   return bytes;
 }
@@ -116,10 +120,10 @@ size_t MapTables::PeakBytes(const MapLayers& layers) {
   } else {
     return 0;
   }
-  // The distances and the field, and up to three mended copies of the grid.
-  constexpr size_t kBytesPerCell = 6;
+  // The distances, the field, any movability, and up to three mended copies of the grid.
+  const size_t bytes_per_cell = 6 + (!layers.movability.empty() || !layers.movable_areas.empty());
   constexpr size_t kMargins = 2 * DistanceField::kMarginCells;
-  return kBytesPerCell * (layout.width + kMargins) * (layout.height + kMargins) +
+  return bytes_per_cell * (layout.width + kMargins) * (layout.height + kMargins) +
          SearchGrid::BytesFor(layout, SearchGrid::kFineCellM) +
          SearchGrid::BytesFor(layout, 4 * std::max(SearchGrid::kFineCellM, layout.resolution_m));
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_format.h"
 #include "core/base/status_macros.h"
 #include "core/localizer/map_tables.h"
+#include "core/map/movability.h"
 
 namespace fleetloc {
 namespace {
@@ -15,10 +17,10 @@ namespace {
 constexpr double kMaxCoordinateM = 1e8;
 constexpr double kMinResolutionM = 0.001;
 constexpr double kMaxResolutionM = 10;
-// Kernels address cells with 32 bits, margins included.
-constexpr int kMaxSideCells = 100'000;
-constexpr size_t kMaxCells = 500'000'000;
 constexpr double kMaxPlanSideM = 10'000;
+// Each area is laid over the grid by itself.
+constexpr size_t kMaxAreas = 10'000;
+constexpr size_t kMaxAreaVertices = 1'000;
 
 absl::Status CheckPoints(absl::string_view what, std::span<const Point> points) {
   for (const Point& point : points) {
@@ -41,10 +43,11 @@ absl::Status CheckPolygon(absl::string_view what, const Polygon& polygon) {
 absl::Status CheckGrid(const OccupancyGrid& grid) {
   const GridLayout& layout = grid.layout;
   if (std::min(layout.width, layout.height) < 1 ||
-      std::max(layout.width, layout.height) > kMaxSideCells || layout.cell_count() > kMaxCells) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("grid is %d by %d cells; it must have 1 to %d a side and at most %d in all",
-                        layout.width, layout.height, kMaxSideCells, kMaxCells));
+      std::max(layout.width, layout.height) > GridLayout::kMaxSideCells ||
+      layout.cell_count() > GridLayout::kMaxCells) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "grid is %d by %d cells; it must have 1 to %d a side and at most %d in all", layout.width,
+        layout.height, GridLayout::kMaxSideCells, GridLayout::kMaxCells));
   }
   if (grid.cells.size() != layout.cell_count()) {
     return absl::InvalidArgumentError(absl::StrFormat("grid.cells has %d cells; %d by %d needs %d",
@@ -76,6 +79,39 @@ absl::Status CheckFloorPlan(const FloorPlan& plan) {
   return absl::OkStatus();
 }
 
+absl::Status CheckAreas(absl::string_view what, const std::vector<Polygon>& areas) {
+  if (areas.size() > kMaxAreas) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("map has %d %s; the limit is %d", areas.size(), what, kMaxAreas));
+  }
+  for (const Polygon& area : areas) {
+    const std::string one = absl::StrFormat("one of %s", what);
+    if (area.size() > kMaxAreaVertices) {
+      return absl::InvalidArgumentError(absl::StrFormat("%s has %d vertices; the limit is %d", one,
+                                                        area.size(), kMaxAreaVertices));
+    }
+    FLEETLOC_RETURN_IF_ERROR(CheckPolygon(one, area));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckMovability(const MapLayers& layers) {
+  FLEETLOC_RETURN_IF_ERROR(CheckAreas("movable_areas", layers.movable_areas));
+  FLEETLOC_RETURN_IF_ERROR(CheckAreas("fixed_areas", layers.fixed_areas));
+  if (layers.movability.empty()) return absl::OkStatus();
+  const size_t cells = layers.grid ? layers.grid->cells.size() : 0;
+  if (layers.movability.size() != cells) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "grid.movability has %d bytes; it must have none, or one for each of the %d cells",
+        layers.movability.size(), cells));
+  }
+  if (const int most = std::ranges::max(layers.movability); most > kWhollyMovable) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("grid.movability has the value %d; it must be from 0 to 100", most));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckLayers(const MapLayers& layers) {
   if (layers.grid && layers.floor_plan) {
     return absl::InvalidArgumentError("map has both a grid and a floor_plan; it may have one");
@@ -86,6 +122,7 @@ absl::Status CheckLayers(const MapLayers& layers) {
   }
   if (layers.grid) FLEETLOC_RETURN_IF_ERROR(CheckGrid(*layers.grid));
   if (layers.floor_plan) FLEETLOC_RETURN_IF_ERROR(CheckFloorPlan(*layers.floor_plan));
+  FLEETLOC_RETURN_IF_ERROR(CheckMovability(layers));
   for (const Landmark& landmark : layers.landmarks) {
     FLEETLOC_RETURN_IF_ERROR(CheckPoints("landmarks", {&landmark.position, 1}));
   }
@@ -93,6 +130,10 @@ absl::Status CheckLayers(const MapLayers& layers) {
     FLEETLOC_RETURN_IF_ERROR(CheckPolygon("a zone's area", zone.area));
   if (layers.bounds) return CheckPoints("bounds", {{layers.bounds->min, layers.bounds->max}});
   return absl::OkStatus();
+}
+
+size_t CellBytes(const MapLayers& layers) {
+  return (layers.grid ? layers.grid->cells.size() : 0) + layers.movability.size();
 }
 
 // Points and shapes count with their search trees.
@@ -104,11 +145,13 @@ size_t LayerBytes(const MapLayers& layers) {
     bytes += kBytesPerShape + polygon.size() * kBytesPerVertex;
   };
   for (const Zone& zone : layers.zones) add(zone.area);
+  std::ranges::for_each(layers.movable_areas, add);
+  std::ranges::for_each(layers.fixed_areas, add);
   if (layers.floor_plan) {
     add(layers.floor_plan->boundary);
     std::ranges::for_each(layers.floor_plan->blocks, add);
   }
-  return bytes + (layers.grid ? layers.grid->cells.size() : 0);
+  return bytes + CellBytes(layers);
 }
 
 }  // namespace
@@ -116,8 +159,7 @@ size_t LayerBytes(const MapLayers& layers) {
 absl::StatusOr<size_t> PreparedMap::PeakBytes(const MapLayers& layers) {
   FLEETLOC_RETURN_IF_ERROR(CheckLayers(layers));
   // Their arrays double as they grow.
-  const size_t cell_bytes = layers.grid ? layers.grid->cells.size() : 0;
-  return 2 * LayerBytes(layers) - cell_bytes + MapTables::PeakBytes(layers);
+  return 2 * LayerBytes(layers) - CellBytes(layers) + MapTables::PeakBytes(layers);
 }
 
 absl::StatusOr<std::shared_ptr<const PreparedMap>> PreparedMap::Create(MapLayers layers,

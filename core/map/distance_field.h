@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include "core/base/executor.h"
 #include "core/map/occupancy_grid.h"
@@ -55,11 +57,26 @@ class DistanceField {
 
   double DistanceAt(const Point& in_map) const;
 
+  // Before it is shared. Empty, or a value for each cell of the grid; see movability.h.
+  void SetMovability(std::vector<uint8_t> movability) { movability_ = std::move(movability); }
+  bool has_movability() const { return !movability_.empty(); }
+  // Takes any coordinates, in cells.
+  uint8_t MovabilityAt(float column, float row) const {
+    const int width = layout_.width - 2 * kMarginCells;
+    column -= kMarginCells;
+    row -= kMarginCells;
+    if (!has_movability() ||
+        !(column >= 0 && column < width && row >= 0 && row < layout_.height - 2 * kMarginCells))
+      return 0;
+    return movability_[static_cast<size_t>(row) * width + static_cast<size_t>(column)];
+  }
+
  private:
   GridLayout layout_;
   bool drawn_;
   Pose grid_from_map_;
   std::unique_ptr<uint16_t[]> entries_;
+  std::vector<uint8_t> movability_;
 };
 
 }  // namespace fleetloc

@@ -54,6 +54,11 @@ void ForEachOccupied(const OccupancyGrid& grid, const Visit& visit) {
   }
 }
 
+bool IsSurveyed(const OccupancyGrid& grid, std::span<const uint8_t> movability,
+                const CellPosition& cell) {
+  return movability.empty() || movability[grid.layout.Index(cell.column, cell.row)] == 0;
+}
+
 bool IsBuried(const OccupancyGrid& grid, const CellPosition& cell, int depth) {
   const auto occupied = [&](int right, int up) {
     return grid.At(cell.column + right, cell.row + up) == Cell::kOccupied;
@@ -91,7 +96,8 @@ std::optional<OccupancyGrid> WithFaintWalls(const OccupancyGrid& grid) {
   return mended;
 }
 
-std::optional<OccupancyGrid> Unsmeared(const OccupancyGrid& grid) {
+std::optional<OccupancyGrid> Unsmeared(const OccupancyGrid& grid,
+                                       std::span<const uint8_t> movability) {
   // Good mapping runs leave a fifth to two thirds of a wall's outer cells next to an inner one.
   constexpr double kLeastSmearedShare = 0.85;
   constexpr CellPosition kSides[] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}};
@@ -108,13 +114,17 @@ std::optional<OccupancyGrid> Unsmeared(const OccupancyGrid& grid) {
     return is(Cell::kOccupied)(cell) && !any_side(cell, std::not_fn(is(Cell::kOccupied)));
   };
   size_t outer_count = 0;
+  size_t skin_count = 0;
   std::vector<CellPosition> skin;
   ForEachOccupied(grid, [&](const CellPosition& cell) {
     if (is_inner(cell)) return;
+    const bool is_skin = any_side(cell, is_inner);
+    if (is_skin) skin.push_back(cell);
+    if (!IsSurveyed(grid, movability, cell)) return;
     ++outer_count;
-    if (any_side(cell, is_inner)) skin.push_back(cell);
+    skin_count += is_skin;
   });
-  if (skin.size() <= kLeastSmearedShare * outer_count) return std::nullopt;
+  if (skin_count <= kLeastSmearedShare * outer_count) return std::nullopt;
   OccupancyGrid peeled = grid;
   for (const CellPosition& cell : skin) {
     peeled.cells[grid.layout.Index(cell.column, cell.row)] =
@@ -123,12 +133,13 @@ std::optional<OccupancyGrid> Unsmeared(const OccupancyGrid& grid) {
   return peeled;
 }
 
-bool IsDrawn(const OccupancyGrid& grid) {
+bool IsDrawn(const OccupancyGrid& grid, std::span<const uint8_t> movability) {
   // Mapping runs leave 2 or 3 in a hundred, and rasterized lines fewer than 1 in a thousand.
   constexpr double kMostNotchesPerFace = 0.004;
   size_t faces = 0;
   size_t notches = 0;
   ForEachOccupied(grid, [&](const CellPosition& cell) {
+    if (!IsSurveyed(grid, movability, cell)) return;
     const auto at = [&](int right, int up) { return grid.At(cell.column + right, cell.row + up); };
     for (const auto& [right, up] : {std::pair{1, 0}, {-1, 0}, {0, 1}, {0, -1}}) {
       if (at(right, up) == Cell::kOccupied) continue;

@@ -12,8 +12,19 @@ namespace fleetloc {
 // wall, except that scans are matched against it.
 enum class Cell : uint8_t { kFree = 0, kFaintWall = 99, kOccupied = 100, kUnknown = 255 };
 
+constexpr bool IsWall(Cell cell) { return cell == Cell::kOccupied || cell == Cell::kFaintWall; }
+
+struct CellPosition {
+  int column = 0;
+  int row = 0;
+};
+
 // Where a grid lies in the map frame.
 struct GridLayout {
+  // Kernels address cells with 32 bits, margins included.
+  static constexpr int kMaxSideCells = 100'000;
+  static constexpr size_t kMaxCells = 500'000'000;
+
   int width = 0;
   int height = 0;
   double resolution_m = 0;

@@ -15,7 +15,8 @@ Wall InCells(const Wall& wall, const GridLayout& layout) {
   const Point first = layout.CellCentre(0, 0);
   Wall in_cells;
   std::ranges::transform(wall, in_cells.begin(), [&](const Point& end) {
-    return Point{(end.x_m - first.x_m) / layout.resolution_m,
+    return Pose{.yaw_rad = -layout.map_from_grid.yaw_rad} *
+           Point{(end.x_m - first.x_m) / layout.resolution_m,
                  (end.y_m - first.y_m) / layout.resolution_m};
   });
   if (in_cells[0].y_m > in_cells[1].y_m) std::swap(in_cells[0], in_cells[1]);
@@ -35,23 +36,10 @@ int CeilWithin(double value, int limit) {
   return static_cast<int>(std::clamp<double>(std::ceil(value), 0, limit));
 }
 
-// Sets the cells whose centres lie inside `polygon`.
 void FillPolygon(const Polygon& polygon, Cell value, OccupancyGrid& grid) {
-  const GridLayout& layout = grid.layout;
-  std::vector<std::pair<int, int>> crossings;
-  ForEachWall(polygon, [&](const Wall& in_map) {
-    const Wall wall = InCells(in_map, layout);
-    const int end_row = CeilWithin(wall[1].y_m, layout.height);
-    for (int row = CeilWithin(wall[0].y_m, layout.height); row < end_row; ++row) {
-      crossings.emplace_back(row, CeilWithin(ColumnAt(wall, row), layout.width));
-    }
+  ForEachRunInside(polygon, grid.layout, [&](size_t first, size_t count) {
+    std::fill_n(grid.cells.begin() + first, count, value);
   });
-  std::ranges::sort(crossings);
-  for (size_t i = 0; i + 1 < crossings.size(); i += 2) {
-    const auto [row, column] = crossings[i];
-    std::fill_n(grid.cells.begin() + layout.Index(column, row), crossings[i + 1].second - column,
-                value);
-  }
 }
 
 bool TouchesFreeSpace(const OccupancyGrid& grid, int column, int row) {
@@ -82,6 +70,23 @@ std::vector<size_t> VisibleWallCells(const FloorPlan& plan, const OccupancyGrid&
 }
 
 }  // namespace
+
+void ForEachRunInside(const Polygon& polygon, const GridLayout& layout,
+                      absl::FunctionRef<void(size_t first, size_t count)> visit) {
+  std::vector<std::pair<int, int>> crossings;
+  ForEachWall(polygon, [&](const Wall& in_map) {
+    const Wall wall = InCells(in_map, layout);
+    const int end_row = CeilWithin(wall[1].y_m, layout.height);
+    for (int row = CeilWithin(wall[0].y_m, layout.height); row < end_row; ++row) {
+      crossings.emplace_back(row, CeilWithin(ColumnAt(wall, row), layout.width));
+    }
+  });
+  std::ranges::sort(crossings);
+  for (size_t i = 0; i + 1 < crossings.size(); i += 2) {
+    const auto [row, column] = crossings[i];
+    visit(layout.Index(column, row), crossings[i + 1].second - column);
+  }
+}
 
 OccupancyGrid Rasterize(const FloorPlan& plan, double resolution_m) {
   const Region box = BoundingBox(plan.boundary);

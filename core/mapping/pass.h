@@ -26,7 +26,13 @@ struct Fan {
 
 // What one robot saw on one floor over some metres of its way.
 struct Pass {
-  size_t MemoryBytes() const;
+  static constexpr size_t kMaxFans = 48;
+
+  size_t MemoryBytes() const {
+    size_t bytes = fans.capacity() * sizeof(Fan);
+    for (const Fan& fan : fans) bytes += fan.ends.capacity() * sizeof(Fan::End);
+    return bytes;
+  }
 
   size_t floor = 0;
   std::vector<Fan> fans;

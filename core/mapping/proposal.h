@@ -11,9 +11,6 @@
 
 namespace fleetloc {
 
-// Who must have seen a change, besides that most of those who looked agree.
-enum class Quorum { kOnePass, kTwoPasses, kTwoRobots };
-
 struct ProposalRules {
   Quorum quorum = Quorum::kTwoRobots;
   // Only cells inside these change. Empty: all.

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +13,19 @@
 
 namespace fleetloc {
 
+// What one pass says of one cell.
+struct Look {
+  static constexpr int kFirmVote = 2;
+  static constexpr int kMostHits = 15;
+
+  // Positive for occupied and negative for free; 1 for a glimpse, and kFirmVote for more.
+  int8_t vote : 3 = 0;
+  // Whether a beam would have ended here if there had been a surface.
+  uint8_t in_view : 1 = 0;
+  // The scans that had a return here.
+  uint8_t hits : 4 = 0;
+};
+
 // What one pass says of each cell that it saw or saw through. It does not depend on what the map
 // shows, so it holds for every version on the same lattice.
 class Testimony {
@@ -16,12 +33,24 @@ class Testimony {
   // The most that making one holds at once.
   static constexpr size_t kPeakBytes = 16 << 20;
 
-  // Takes about a millisecond.
+  struct Tile {
+    // Within its block.
+    uint8_t number = 0;
+    std::array<Look, kTileCells> looks;
+  };
+
   Testimony(const Pass& pass, const Lattice& lattice, std::string_view robot);
 
   // Those that it speaks of, in order.
   std::vector<BlockKey> Blocks() const;
+  std::span<const Tile> TilesOf(const BlockKey& block) const;
+  // Tells robots apart, the same in every process.
+  uint16_t robot() const { return robot_; }
   size_t MemoryBytes() const;
+
+ private:
+  uint16_t robot_;
+  std::map<BlockKey, std::vector<Tile>> blocks_;
 };
 
 }  // namespace fleetloc

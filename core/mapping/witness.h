@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "core/localizer/localizer.h"
 #include "core/mapping/pass.h"
@@ -21,7 +23,19 @@ class Witness {
   std::optional<Pass> Finish();
 
  private:
+  struct Lidar {
+    // Where its last scan was kept.
+    std::optional<Pose> map_from_base;
+    // The share of its scans that the map has explained of late.
+    std::optional<float> usual_fit;
+  };
+
+  // Whether the lidar has moved on since its last scan, and sees what the map is a map of.
+  bool TakesScanOf(size_t lidar, const Pose& map_from_base, float map_fit);
+
   Pass pass_;
+  std::vector<Lidar> lidars_;
+  uint32_t jump_count_ = 0;
 };
 
 }  // namespace fleetloc

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/base/lanes.h"
+#include "core/map/movability.h"
 #include "core/registration/map_cost.h"
 
 namespace fleetloc {
@@ -95,7 +96,25 @@ Patches MapAligner::WithoutUnmappedThings(const DistanceField& walls, Patches pa
     for (size_t j = i; j > 0 && strays_[j - 1] == 0 && near(i, j - 1); --j) weights_[j - 1] = 0;
   }
   patches.weights = weights_.data();
+  if (walls.has_movability()) DiscountMovableThings(walls, patches, map_from_base);
   return patches;
+}
+
+// The weights keep their sum, so a view of nothing but goods still holds the pose.
+void MapAligner::DiscountMovableThings(const DistanceField& walls, const Patches& patches,
+                                       const Pose& map_from_base) {
+  const Pose in_cells = walls.ToCells(map_from_base);
+  const float cos = std::cos(in_cells.yaw_rad) / walls.layout().resolution_m;
+  const float sin = std::sin(in_cells.yaw_rad) / walls.layout().resolution_m;
+  const float before = std::reduce(weights_.begin(), weights_.end());
+  for (size_t i = 0; i < patches.size; ++i) {
+    weights_[i] *=
+        WeightOf(walls.MovabilityAt(in_cells.x_m + cos * patches.x_m[i] - sin * patches.y_m[i],
+                                    in_cells.y_m + sin * patches.x_m[i] + cos * patches.y_m[i]));
+  }
+  const float after = std::reduce(weights_.begin(), weights_.end());
+  if (after == 0) return;
+  for (float& weight : weights_) weight *= before / after;
 }
 
 }  // namespace fleetloc

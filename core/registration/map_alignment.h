@@ -24,6 +24,8 @@ class MapAligner {
  private:
   Patches WithoutUnmappedThings(const DistanceField& walls, Patches patches,
                                 const Pose& map_from_base, double sigma_m, double sigma_rad);
+  void DiscountMovableThings(const DistanceField& walls, const Patches& patches,
+                             const Pose& map_from_base);
 
   std::vector<float> strays_;
   std::vector<float> weights_;
