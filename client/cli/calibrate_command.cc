@@ -12,9 +12,9 @@
 #include "client/calibrate/surveyor.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
+#include "client/cli/log_updates.h"
 #include "client/cli/option_flags.h"
 #include "client/cli/served_map.h"
-#include "client/formats/io/notes.h"
 #include "client/formats/log/log_reader.h"
 #include "core/base/status_macros.h"
 #include "core/odometry/calibration.h"
@@ -41,25 +41,11 @@ class LogSurvey {
   explicit LogSurvey(calibrate::Surveyor surveyor) : surveyor_(std::move(surveyor)) {}
 
   absl::Status Read(formats::LogReader& log) {
-    ProgressBar progress;
-    formats::Notes refusals;
-    for (v1::RecordedRequest request;;) {
-      FLEETLOC_ASSIGN_OR_RETURN(const bool more, log.Next(request));
-      if (!more) break;
-      if (progress.due())
-        progress.Draw(log.progress(), absl::StrCat(surveyor_.scan_count(), " scans"));
-      if (!request.has_update()) continue;
-      v1::UpdateRequest& update = *request.mutable_update();
-      update.set_session("calibrate");
-      update.set_sequence(1);
-      if (const absl::Status valid = server::Validate(update); valid.ok()) {
-        FLEETLOC_RETURN_IF_ERROR(Add(update, log.joint()));
-      } else {
-        refusals.Count("skipped a malformed update", valid.message());
-      }
-    }
-    progress.Erase();
-    PrintNotes(refusals.Take());
+    FLEETLOC_ASSIGN_OR_RETURN(const std::vector<std::string> notes,
+                              ForEachValidUpdate(log, [&](const v1::UpdateRequest& update) {
+                                return Add(update, log.joint());
+                              }));
+    PrintNotes(notes);
     return absl::OkStatus();
   }
 

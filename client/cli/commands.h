@@ -12,6 +12,8 @@ void AddCalibrateCommand(Command parent);
 void AddSimulateCommand(Command parent);
 
 void AddMapCommand(Command parent);
+// Called by AddMapCommand.
+void AddMapUpdateCommand(Command map);
 
 void AddSessionCommand(Command parent);
 

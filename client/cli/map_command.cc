@@ -101,6 +101,8 @@ void AddMapCommand(Command parent) {
   Command map = parent.Subcommand("map", "Inspects map files and manages a server's maps.",
                                   "fleetloc map load depot.yaml --name depot");
 
+  AddMapUpdateCommand(map);
+
   Command info = map.Subcommand("info", "Shows how a map file is read.",
                                 "fleetloc map info depot.yaml --json");
   info.Option("file", "FILE", flags->file, "The map's YAML file.").Required();
