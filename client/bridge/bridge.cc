@@ -183,7 +183,7 @@ class Bridge {
           Subscribe({config_.Resolve(names.odom_topic), "nav_msgs/Odometry", Qos::kSensorData},
                     std::bind_front(&Localization::OnOdometry, localization)));
     }
-    if (!config_.map && config_.map_on_server.empty()) {
+    if (config_.maps.empty()) {
       FLEETLOC_RETURN_IF_ERROR(Subscribe(
           {config_.Resolve(config_.params.map_topic), "nav_msgs/OccupancyGrid", Qos::kLatched},
           [localization](const WireReader& map, double) { return localization->OnMap(map); }));

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/formats/config/amcl_params.h"
@@ -14,6 +15,15 @@ namespace fleetloc::bridge {
 struct CoastingLimits {
   double time_s = 15;
   double distance_m = 15;
+};
+
+// The map of one floor.
+struct MapSource {
+  // What the diagnostics call it among several. Without content, also its name on the server.
+  std::string label;
+  std::shared_ptr<const v1::Map> content;
+
+  bool operator==(const MapSource&) const = default;
 };
 
 struct Config {
@@ -29,9 +39,8 @@ struct Config {
   bool watch_only = false;
   CoastingLimits limits;
 
-  // With neither, the map comes from its topic.
-  std::optional<v1::Map> map;
-  std::string map_on_server;
+  // Without any, the map comes from its topic.
+  std::vector<MapSource> maps;
   // Makes sure that the server has a map, and returns its name there. Called on another thread.
   std::function<absl::StatusOr<std::string>(const v1::Map&)> serve_map;
 

@@ -182,10 +182,11 @@ void Localization::CompareWithOther(const Pose& other, Diagnosis& diagnosis,
 Diagnosis Localization::Diagnose(double now_s) const {
   const v1::State state = correction_.state();
   const std::string state_name = StateName(state);
+  const std::string map = link_.MapOf(correction_.estimate());
   Diagnosis diagnosis = {
       .values = {{"state", state_name},
                  {"findings", FindingNames(correction_.estimate())},
-                 {"map", link_.map_name()},
+                 {"map", map},
                  {"map_fit", Rounded(correction_.estimate().map_fit())},
                  {"jump_count", absl::StrCat(correction_.estimate().jump_count())},
                  {"since_correction_s", Rounded(correction_.coasted_s())},
@@ -204,8 +205,9 @@ Diagnosis Localization::Diagnose(double now_s) const {
   } else if (state != v1::STATE_TRACKING || !problems.empty()) {
     diagnosis.level = Diagnosis::Level::kWarn;
   }
-  diagnosis.message =
-      absl::StrCat(state_name, problems.empty() ? "" : ": ", absl::StrJoin(problems, "; "));
+  const bool names_floor = config_.maps.size() > 1 && state == v1::STATE_TRACKING;
+  diagnosis.message = absl::StrCat(state_name, names_floor ? " on " + map : "",
+                                   problems.empty() ? "" : ": ", absl::StrJoin(problems, "; "));
   return diagnosis;
 }
 

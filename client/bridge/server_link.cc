@@ -1,9 +1,12 @@
 #include "client/bridge/server_link.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/sdk/session.h"
+#include "core/base/status_macros.h"
 #include "proto/convert.h"
 
 namespace fleetloc::bridge {
@@ -15,6 +18,22 @@ constexpr double kBacklogSeconds = 0.2;
 constexpr double kSilenceSeconds = 2;
 constexpr double kRetrySeconds = 1;
 
+// Makes sure that the server has the maps, and returns their names there.
+absl::StatusOr<std::vector<std::string>> ServeMaps(const std::vector<MapSource>& maps,
+                                                   const Config& config,
+                                                   const client::Client& client) {
+  std::vector<std::string> names;
+  for (const MapSource& map : maps) {
+    std::string& name = names.emplace_back(map.label);
+    if (map.content) {
+      FLEETLOC_ASSIGN_OR_RETURN(name, config.serve_map(*map.content));
+    } else {
+      FLEETLOC_RETURN_IF_ERROR(client.DescribeMap(name).status());
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 ServerLink::ServerLink(const Config& config, client::Client client,
@@ -22,15 +41,15 @@ ServerLink::ServerLink(const Config& config, client::Client client,
     : config_(config),
       client_(std::move(client)),
       on_estimate_(std::move(on_estimate)),
-      must_prepare_(!config.map_on_server.empty()) {
-  if (config.map) SetMap(*config.map);
+      maps_(config.maps),
+      must_prepare_(!maps_.empty()) {
   if (const std::optional<v1::GaussianPrior>& prior = config.params.initial_pose) {
     SetPose({FromProto(prior->mean()), FromProto(prior->covariance())}, std::nullopt);
   }
 }
 
 void ServerLink::SetMap(v1::Map map) {
-  map_ = std::make_shared<const v1::Map>(std::move(map));
+  maps_ = {{.content = std::make_shared<const v1::Map>(std::move(map))}};
   must_prepare_ = true;
   next_preparation_s_ = 0;
 }
@@ -53,18 +72,13 @@ void ServerLink::Poll(double now_s) {
 
 void ServerLink::StartPreparing() {
   must_prepare_ = false;
-  preparing_ = std::async(std::launch::async, [&config = config_, client = client_, map = map_] {
-    Prepared prepared = {map, config.map_on_server};
-    if (map) {
-      prepared.name = config.serve_map(*map);
-    } else if (const auto found = client.DescribeMap(config.map_on_server); !found.ok()) {
-      prepared.name = found.status();
-    }
-    if (!prepared.name.ok()) return prepared;
+  preparing_ = std::async(std::launch::async, [&config = config_, client = client_, maps = maps_] {
+    Prepared prepared = {maps, ServeMaps(maps, config, client)};
+    if (!prepared.names.ok()) return prepared;
     v1::GetBeliefRequest request;
     request.set_session(config.session);
     const absl::StatusOr<v1::Belief> belief = client.GetBelief(request);
-    if (belief.ok() && belief->map() == *prepared.name &&
+    if (belief.ok() && std::ranges::contains(*prepared.names, belief->map()) &&
         belief->estimate().state() == v1::STATE_TRACKING) {
       prepared.last_pose = FromProto(belief->estimate().pose());
     }
@@ -73,11 +87,11 @@ void ServerLink::StartPreparing() {
 }
 
 void ServerLink::Adopt(const Prepared& prepared) {
-  if (prepared.map != map_) return;
-  preparation_ = prepared.name.status();
+  if (prepared.maps != maps_) return;
+  preparation_ = prepared.names.status();
   must_prepare_ = !preparation_.ok();
-  if (!preparation_.ok() || *prepared.name == map_name_) return;
-  map_name_ = *prepared.name;
+  if (!preparation_.ok() || *prepared.names == map_names_) return;
+  map_names_ = *prepared.names;
   must_restart_ = true;
   if (!tracker_ && !given_pose_ && prepared.last_pose)
     given_pose_ = GivenPose{{*prepared.last_pose}};
@@ -86,7 +100,7 @@ void ServerLink::Adopt(const Prepared& prepared) {
 bool ServerLink::Restart(const Pose& odom_from_base, const std::optional<Pose>& map_from_odom) {
   v1::ResetRequest reset;
   reset.set_session(config_.session);
-  reset.set_map(map_name_);
+  client::SetMaps(map_names_, reset);
   reset.set_seed(config_.params.seed.value_or(0));
   *reset.mutable_options() = config_.params.options;
   if (const std::optional<GivenPose> given = std::exchange(given_pose_, std::nullopt)) {
@@ -112,7 +126,7 @@ bool ServerLink::Send(v1::UpdateRequest update, const std::optional<Pose>& map_f
                       double now_s) {
   // A pose that follows a new map is meant for that map.
   const bool awaits_map = must_restart_ && (must_prepare_ || preparing_.valid());
-  if (map_name_.empty() || awaits_map) return false;
+  if (map_names_.empty() || awaits_map) return false;
   const bool given = must_restart_ && Restart(FromProto(update.odometry()), map_from_odom);
 
   const bool backlog = unanswered_since_s_ && now_s - *unanswered_since_s_ > kBacklogSeconds;
@@ -135,8 +149,15 @@ void ServerLink::SubmitNext(double now_s) {
   if (!unanswered_since_s_) unanswered_since_s_ = now_s;
 }
 
+std::string ServerLink::MapOf(const v1::Estimate& estimate) const {
+  if (map_names_.size() == 1) return map_names_.front();
+  if (!estimate.has_pose()) return "";
+  const auto name = std::ranges::find(map_names_, estimate.map());
+  return name == map_names_.end() ? estimate.map() : maps_[name - map_names_.begin()].label;
+}
+
 std::string ServerLink::Problem(double now_s) const {
-  if (!map_ && config_.map_on_server.empty()) {
+  if (maps_.empty()) {
     return absl::StrCat("no map on ", config_.Resolve(config_.params.map_topic));
   }
   const absl::Status status = preparation_.ok() && tracker_ ? tracker_->status() : preparation_;
@@ -145,7 +166,7 @@ std::string ServerLink::Problem(double now_s) const {
     return absl::StrCat("the server refuses: ", status.message());
   }
   if (silent || !status.ok()) return "the server does not answer";
-  return map_name_.empty() ? "the map is being loaded" : "";
+  return map_names_.empty() ? "the map is being loaded" : "";
 }
 
 }  // namespace fleetloc::bridge

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/bridge/config.h"
 #include "client/sdk/client.h"
@@ -14,8 +15,8 @@
 
 namespace fleetloc::bridge {
 
-// Keeps the robot's session on the server supplied with its map, its poses and its scans. No method
-// waits for the network. Times are seconds of a steady clock.
+// Keeps the robot's session on the server supplied with its maps, its poses and its scans. No
+// method waits for the network. Times are seconds of a steady clock.
 class ServerLink {
  public:
   // `on_estimate` is called on another thread, and its caller must then call Answered.
@@ -34,16 +35,17 @@ class ServerLink {
   // Call it several times a second.
   void Poll(double now_s);
 
-  // Empty until the server has it.
-  const std::string& map_name() const { return map_name_; }
+  // What to call the estimate's map: its name on the server, or its label if there are several.
+  // Empty until the server has the maps, and among several until there is a pose.
+  std::string MapOf(const v1::Estimate& estimate) const;
   // Empty if all is well.
   std::string Problem(double now_s) const;
 
  private:
   struct Prepared {
-    std::shared_ptr<const v1::Map> map;
-    absl::StatusOr<std::string> name;
-    // Where the server last tracked this robot on that map.
+    std::vector<MapSource> maps;
+    absl::StatusOr<std::vector<std::string>> names;
+    // Where the server last tracked this robot on one of those maps.
     std::optional<Pose> last_pose;
   };
   struct GivenPose {
@@ -60,13 +62,13 @@ class ServerLink {
   const client::Client client_;
   const std::function<void(const v1::Estimate&)> on_estimate_;
 
-  // Null for a map that only the server has.
-  std::shared_ptr<const v1::Map> map_;
+  std::vector<MapSource> maps_;
   bool must_prepare_ = false;
   double next_preparation_s_ = 0;
   std::future<Prepared> preparing_;
   absl::Status preparation_;
-  std::string map_name_;
+  // On the server, once it has them all.
+  std::vector<std::string> map_names_;
 
   bool must_restart_ = true;
   std::optional<GivenPose> given_pose_;

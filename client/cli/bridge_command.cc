@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_replace.h"
 #include "client/bridge/bridge.h"
@@ -21,7 +22,7 @@ namespace {
 
 struct BridgeFlags {
   bridge::Config config;
-  std::string map;
+  std::vector<std::string> maps;
   std::optional<Pose> initial_pose;
   bool use_sim_time = false;
   OptionFlags options;
@@ -61,10 +62,12 @@ absl::Status RunBridge(const BridgeFlags& flags) {
   config.log = PrintNote;
 
   FLEETLOC_ASSIGN_OR_RETURN(const Service service, flags.server.Open());
-  if (!flags.map.empty() && NamesMapFile(service, flags.map)) {
-    FLEETLOC_ASSIGN_OR_RETURN(config.map, ReadMapAloud(flags.map));
-  } else {
-    config.map_on_server = flags.map;
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<std::string> labels, MapLabels(service, flags.maps));
+  for (size_t i = 0; i < labels.size(); ++i) {
+    config.maps.push_back({labels[i]});
+    if (!NamesMapFile(service, flags.maps[i])) continue;
+    FLEETLOC_ASSIGN_OR_RETURN(v1::Map map, ReadMapAloud(flags.maps[i]));
+    config.maps.back().content = std::make_shared<const v1::Map>(std::move(map));
   }
   const client::Client client = service.client.WithStop(Interrupted());
   config.serve_map = [client](const v1::Map& map) { return ServeMap(client, "map", map); };
@@ -80,8 +83,9 @@ void AddBridgeCommand(Command parent) {
       "bridge", "Stands in for the amcl node of a ROS 2 robot.",
       "fleetloc bridge --amcl-params nav2_params.yaml --watch-only\n"
       "fleetloc bridge --amcl-params nav2_params.yaml --namespace robot7 --server fleet:50051");
-  command.Option("--map", "FILE", flags->map,
-                 "A map's YAML file or, with --server, a loaded map. Default: the map topic.");
+  command.Option("--map", "FILE", flags->maps,
+                 "A map's YAML file or, with --server, a loaded map. Repeat it for each floor. "
+                 "Default: the map topic.");
   command.Option("--initial-pose", "X,Y,YAW", flags->initial_pose,
                  "Where the robot starts. Default: where the server last tracked it, or a search.");
   command.Switch("--watch-only", config.watch_only,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -23,7 +24,7 @@ namespace fleetloc::cli {
 namespace {
 
 struct ReplayFlags {
-  std::string map;
+  std::vector<std::string> maps;
   std::filesystem::path log;
   std::optional<Pose> initial_pose;
   std::optional<uint64_t> seed;
@@ -48,12 +49,12 @@ absl::Status RefuseToOverwriteInput(const ReplayFlags& flags) {
 }
 
 replay::Setup ReplaySetup(const ReplayFlags& flags, const formats::AmclParams& params,
-                          const std::string& map) {
+                          const std::vector<ServedMap>& maps) {
   replay::Setup setup = {.session = flags.session.empty() ? UniqueName("replay") : flags.session,
-                         .map = map,
                          .options = params.options,
                          .seed = flags.seed ? flags.seed : params.seed,
                          .initial_pose = params.initial_pose};
+  for (const ServedMap& map : maps) setup.maps.push_back(map.name);
   if (flags.initial_pose)
     *setup.initial_pose.emplace().mutable_mean() = ToProto(*flags.initial_pose);
   return setup;
@@ -83,13 +84,17 @@ absl::Status RunReplay(const ReplayFlags& flags) {
   PrintNotes(log->TakeNotes());
 
   FLEETLOC_ASSIGN_OR_RETURN(const Service service, flags.server.Open());
-  FLEETLOC_ASSIGN_OR_RETURN(ServedMap map, ServeMapFlag(service, flags.map));
-  if (!flags.results.report.empty() && !map.content) {
-    FLEETLOC_ASSIGN_OR_RETURN(map.content, service.client.GetMap(map.name));
+  FLEETLOC_ASSIGN_OR_RETURN(std::vector<ServedMap> maps, ServeMapFlags(service, flags.maps));
+  for (ServedMap& map : maps) {
+    if (flags.results.report.empty()) {
+      map.content.reset();
+    } else if (!map.content) {
+      FLEETLOC_ASSIGN_OR_RETURN(map.content, service.client.GetMap(map.name));
+    }
   }
-  if (flags.results.report.empty()) map.content.reset();
+  const replay::Setup setup = ReplaySetup(flags, params, maps);
+  results.SetMaps(std::move(maps));
 
-  const replay::Setup setup = ReplaySetup(flags, params, map.name);
   // Once under way, a replay waits for a server that restarts.
   FLEETLOC_ASSIGN_OR_RETURN(replay::Replayer replayer,
                             replay::Replayer::Start(service.client.WithPatience({}), setup, *log));
@@ -104,7 +109,7 @@ absl::Status RunReplay(const ReplayFlags& flags) {
     return {played.code(), absl::StrCat("after ", results.rows(), " scans: ", played.message())};
   }
   FLEETLOC_RETURN_IF_ERROR(played);
-  return results.Finish(flags.log, map.content);
+  return results.Finish(flags.log);
 }
 
 }  // namespace
@@ -114,9 +119,12 @@ void AddReplayCommand(Command parent) {
   Command replay = parent.Subcommand(
       "replay", "Localizes a recorded robot on a map.",
       "fleetloc replay --map depot.yaml --log monday_bag/ --output monday.csv\n"
+      "fleetloc replay --map ground.yaml --map first.yaml --log lift_bag/\n"
       "fleetloc replay --map depot.yaml --log run.clf.gz --initial-pose=1.5,-2,0.3 \\\n"
       "    --reference truth.tum --report run.html");
-  replay.Option("--map", "FILE", flags->map, "A map's YAML file or, with --server, a loaded map.")
+  replay
+      .Option("--map", "FILE", flags->maps,
+              "A map's YAML file or, with --server, a loaded map. Repeat it for each floor.")
       .Required();
   replay.Option("--log", "PATH", flags->log, "A ROS bag, a CARMEN log or a flight recording.")
       .Required();

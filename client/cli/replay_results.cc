@@ -1,5 +1,6 @@
 #include "client/cli/replay_results.h"
 
+#include <algorithm>
 #include <iostream>
 #include <numbers>
 #include <utility>
@@ -66,8 +67,11 @@ absl::StatusOr<ReplayResults> ReplayResults::Prepare(const Flags& flags) {
   return results;
 }
 
-absl::Status ReplayResults::Add(const replay::Row& row) {
-  const v1::Estimate& estimate = row.estimate;
+absl::Status ReplayResults::Add(replay::Row row) {
+  v1::Estimate& estimate = row.estimate;
+  const auto map = std::ranges::find(maps_, estimate.map(), &ServedMap::name);
+  const uint32_t floor = map == maps_.end() ? 0 : map - maps_.begin();
+  estimate.set_map(maps_[floor].label);
   run_.Add(row);
   jumps_ = estimate.jump_count();
   if (!row.refusal.ok() && run_.refused_rows() <= kRefusalsShown) {
@@ -79,7 +83,8 @@ absl::Status ReplayResults::Add(const replay::Row& row) {
     scorer_->Add(estimate.stamp_s(), estimate.has_pose() ? std::optional(pose) : std::nullopt,
                  estimate.state() == v1::STATE_TRACKING);
   }
-  if (!flags_.report.empty()) samples_.emplace_back(estimate, row.odom_from_base, std::nullopt);
+  if (!flags_.report.empty())
+    samples_.emplace_back(estimate, row.odom_from_base, std::nullopt, floor);
   if (flags_.output.empty()) return absl::OkStatus();
   if (!writer_) {
     FLEETLOC_ASSIGN_OR_RETURN(writer_, replay::TrajectoryWriter::Create(flags_.output));
@@ -110,7 +115,18 @@ std::vector<Figure> ReplayResults::Figures() const {
   return figures;
 }
 
-absl::Status ReplayResults::WriteReport(const std::filesystem::path& log, const v1::Map& map) {
+std::vector<Figure> ReplayResults::MapFigures() const {
+  std::vector<Figure> figures;
+  for (size_t i = 0; maps_.size() > 1 && i < maps_.size(); ++i) {
+    const auto on_map = run_.rows_by_map().find(maps_[i].label);
+    const size_t count = on_map == run_.rows_by_map().end() ? 0 : on_map->second;
+    figures.push_back({absl::StrCat("map_", i + 1, "_percent"), "On " + maps_[i].label,
+                       100.0 * count / rows(), "%", 1});
+  }
+  return figures;
+}
+
+absl::Status ReplayResults::WriteReport(const std::filesystem::path& log) {
   if (scorer_) {
     for (const replay::Scorer::Pair& pair : scorer_->pairs()) {
       samples_[pair.row].map_from_reference = pair.reference;
@@ -120,12 +136,12 @@ absl::Status ReplayResults::WriteReport(const std::filesystem::path& log, const 
   const std::filesystem::path name = (log.has_filename() ? log : log.parent_path()).filename();
   report::Replay replay = {.title = name.string(), .samples = std::move(samples_)};
   for (const Figure& figure : Figures()) replay.figures.push_back({figure.label, figure.Text()});
-  FLEETLOC_ASSIGN_OR_RETURN(const std::string page, report::RenderReport(map, replay));
+  for (ServedMap& map : maps_) replay.floors.push_back({map.label, *std::move(map.content)});
+  FLEETLOC_ASSIGN_OR_RETURN(const std::string page, report::RenderReport(replay));
   return formats::WriteFile(flags_.report, page);
 }
 
-absl::Status ReplayResults::Finish(const std::filesystem::path& log,
-                                   const std::optional<v1::Map>& map) {
+absl::Status ReplayResults::Finish(const std::filesystem::path& log) {
   if (writer_) FLEETLOC_RETURN_IF_ERROR(writer_->Flush());
   PrintNotes(refusals_);
   if (rows() == run_.refused_rows()) {
@@ -136,10 +152,15 @@ absl::Status ReplayResults::Finish(const std::filesystem::path& log,
         "no stamp in ", flags_.reference.string(),
         " is within 10 ms of a scan's; it must be stamped in seconds by the log's clock"));
   }
-  if (flags_.output != "-") PrintFigures(Figures(), flags_.json);
+  if (scorer_ && maps_.size() > 1) {
+    PrintNote("the reference names no map, so its pose on a wrong one counts as right");
+  }
+  std::vector<Figure> figures = Figures();
+  figures.append_range(MapFigures());
+  if (flags_.output != "-") PrintFigures(figures, flags_.json);
   if (flags_.output != "-" && !flags_.json && !scorer_)
     std::cout << '\n' << replay::FormatVerdict(run_);
-  return flags_.report.empty() ? absl::OkStatus() : WriteReport(log, *map);
+  return flags_.report.empty() ? absl::OkStatus() : WriteReport(log);
 }
 
 }  // namespace fleetloc::cli

@@ -2,11 +2,13 @@
 
 #include <filesystem>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cli/command.h"
 #include "client/cli/console.h"
+#include "client/cli/served_map.h"
 #include "client/replay/replayer.h"
 #include "client/replay/run_summary.h"
 #include "client/replay/scorer.h"
@@ -31,19 +33,25 @@ class ReplayResults {
   // Writes nothing yet, so that a replay that cannot start leaves earlier results as they are.
   static absl::StatusOr<ReplayResults> Prepare(const Flags& flags);
 
-  absl::Status Add(const replay::Row& row);
+  // Call it before the first row. A report needs the maps' content.
+  void SetMaps(std::vector<ServedMap> maps) { maps_ = std::move(maps); }
+
+  absl::Status Add(replay::Row row);
   size_t rows() const { return run_.rows(); }
 
-  // Prints the figures and the verdict, and writes the report, for which it needs `map`.
-  absl::Status Finish(const std::filesystem::path& log, const std::optional<v1::Map>& map);
+  // Prints the figures and the verdict, and writes the report.
+  absl::Status Finish(const std::filesystem::path& log);
 
  private:
   ReplayResults() = default;
 
   std::vector<Figure> Figures() const;
-  absl::Status WriteReport(const std::filesystem::path& log, const v1::Map& map);
+  // The share of the scans on each of several maps.
+  std::vector<Figure> MapFigures() const;
+  absl::Status WriteReport(const std::filesystem::path& log);
 
   Flags flags_;
+  std::vector<ServedMap> maps_;
   std::optional<replay::TrajectoryWriter> writer_;
   std::optional<replay::Scorer> scorer_;
   std::vector<report::Sample> samples_;

@@ -1,5 +1,6 @@
 #include "client/cli/served_map.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <random>
 #include <utility>
@@ -37,16 +38,46 @@ bool NamesMapFile(const Service& service, const std::filesystem::path& file_or_n
          file_or_name.extension() == ".yaml" || file_or_name.has_parent_path();
 }
 
-absl::StatusOr<ServedMap> ServeMapFlag(const Service& service, const std::string& file_or_name) {
-  if (!NamesMapFile(service, file_or_name)) return ServedMap{file_or_name};
-  FLEETLOC_ASSIGN_OR_RETURN(v1::Map map, ReadMapAloud(file_or_name));
-  // A new server has no map that a digest could find.
-  if (service.embedded) {
-    FLEETLOC_RETURN_IF_ERROR(service.client.LoadMap("map", map).status());
-    return ServedMap{"map", std::move(map)};
+absl::StatusOr<std::vector<std::string>> MapLabels(const Service& service,
+                                                   const std::vector<std::string>& flags) {
+  std::vector<std::string> labels;
+  for (const std::string& flag : flags) {
+    std::string label =
+        NamesMapFile(service, flag) ? std::filesystem::path(flag).stem().string() : flag;
+    if (const auto same = std::ranges::find(labels, label); same != labels.end()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--map ", flags[same - labels.begin()], " and --map ", flag,
+                       " would both be called '", label, "'; give each floor a name of its own"));
+    }
+    labels.push_back(std::move(label));
   }
-  FLEETLOC_ASSIGN_OR_RETURN(std::string name, ServeMap(service.client, "map", map));
-  return ServedMap{std::move(name), std::move(map)};
+  return labels;
+}
+
+absl::StatusOr<std::vector<ServedMap>> ServeMapFlags(const Service& service,
+                                                     const std::vector<std::string>& flags) {
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<std::string> labels, MapLabels(service, flags));
+  std::vector<ServedMap> maps;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    ServedMap map = {.name = flags[i], .label = labels[i]};
+    if (NamesMapFile(service, flags[i])) {
+      FLEETLOC_ASSIGN_OR_RETURN(map.content, ReadMapAloud(flags[i]));
+    }
+    // A new server has no map that a digest could find.
+    if (service.embedded) {
+      map.name = i == 0 ? "map" : absl::StrCat("map-", i + 1);
+      FLEETLOC_RETURN_IF_ERROR(service.client.LoadMap(map.name, *map.content).status());
+    } else if (map.content) {
+      FLEETLOC_ASSIGN_OR_RETURN(map.name, ServeMap(service.client, "map", *map.content));
+    }
+    if (const auto same = std::ranges::find(maps, map.name, &ServedMap::name); same != maps.end()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--map ", flags[same - maps.begin()], " and --map ", flags[i],
+                       " are the same map on the server; give it once"));
+    }
+    maps.push_back(std::move(map));
+  }
+  return maps;
 }
 
 std::string UniqueName(const std::string& prefix) {

@@ -3,13 +3,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/option_flags.h"
 #include "client/cli/server_flags.h"
 #include "client/cli/session_view.h"
 #include "client/formats/log/recording.h"
+#include "client/sdk/session.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
 
@@ -21,7 +24,7 @@ struct SessionFlags {
   bool json = false;
   double rate_hz = 2;
   uint64_t count = 0;
-  std::string map;
+  std::vector<std::string> maps;
   std::optional<Pose> initial_pose;
   std::optional<Region> region;
   std::optional<Pose> drill;
@@ -77,24 +80,29 @@ absl::Status WatchSessions(const SessionFlags& flags, const client::Client& clie
   return absl::IsCancelled(status) ? absl::OkStatus() : status;
 }
 
+std::vector<std::string> MapsOf(const v1::GetSessionResponse& session) {
+  if (session.maps().size() < 2) return {session.summary().map()};
+  return {session.maps().begin(), session.maps().end()};
+}
+
 absl::Status ResetSession(const SessionFlags& flags, const client::Client& client) {
   FLEETLOC_ASSIGN_OR_RETURN(const formats::AmclParams params, flags.options.Read());
   v1::ResetRequest request;
   // Whoever corrects a robot's pose does not mean to wipe its tuning.
   const absl::StatusOr<v1::GetSessionResponse> present = client.GetSession(flags.name);
   if (present.ok()) {
-    request.set_map(present->summary().map());
+    client::SetMaps(MapsOf(*present), request);
     request.set_seed(present->seed());
     *request.mutable_options() = present->options();
     *request.mutable_calibration() = present->calibration();
   } else if (!absl::IsNotFound(present.status())) {
     return present.status();
-  } else if (flags.map.empty()) {
+  } else if (flags.maps.empty()) {
     return absl::NotFoundError("there is no session '" + flags.name + "'; --map creates it");
   }
   request.set_session(flags.name);
   request.mutable_options()->MergeFrom(params.options);
-  if (!flags.map.empty()) request.set_map(flags.map);
+  if (!flags.maps.empty()) client::SetMaps(flags.maps, request);
   if (const auto seed = flags.seed ? flags.seed : params.seed) request.set_seed(*seed);
   if (flags.initial_pose) {
     *request.mutable_gaussian()->mutable_mean() = ToProto(*flags.initial_pose);
@@ -104,7 +112,9 @@ absl::Status ResetSession(const SessionFlags& flags, const client::Client& clien
     *request.mutable_gaussian() = *params.initial_pose;
   }
   FLEETLOC_ASSIGN_OR_RETURN(const v1::ResetResponse response, client.Reset(request));
-  std::cout << flags.name << " is on map " << response.map().name() << " with epoch "
+  std::vector<std::string> names = {response.map().name()};
+  for (const v1::MapInfo& map : response.other_maps()) names.push_back(map.name());
+  std::cout << flags.name << " is on map " << absl::StrJoin(names, " or ") << " with epoch "
             << response.epoch() << '\n';
   return absl::OkStatus();
 }
@@ -174,7 +184,7 @@ void AddSessionCommand(Command parent) {
 
   Command reset = for_one("reset", "Creates or restarts a session; what is not given stays.",
                           " --map depot --initial-pose=1.5,-2,0.3");
-  reset.Option("--map", "NAME", flags->map, "A loaded map.");
+  reset.Option("--map", "NAME", flags->maps, "A loaded map. Repeat it for each floor.");
   reset
       .Option("--initial-pose", "X,Y,YAW", flags->initial_pose,
               "Where the robot is. Default: it is searched for.")

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/console.h"
 #include "core/options/options.h"
 #include "proto/convert.h"
@@ -80,12 +81,16 @@ void PrintSession(const v1::GetSessionResponse& session, const v1::Belief& belie
                  {"Epoch", absl::StrCat(belief.epoch())},
                  {"Sequence", absl::StrCat(belief.sequence())},
                  {"Seed", absl::StrCat(session.seed())}};
+  const bool has_floors = session.maps().size() > 1;
+  if (has_floors) table.push_back({"Floors", absl::StrJoin(session.maps(), ", ")});
   for (const v1::Finding& finding : estimate.findings()) {
     table.push_back({"Finding", FindingText(finding)});
   }
   AppendCalibration(session.calibration(), table);
   for (const v1::Cluster& cluster : belief.clusters()) {
-    table.push_back({"Cluster", absl::StrCat(FormatPose(FromProto(cluster.mean())), " with ",
+    const std::string& map = cluster.has_map() ? cluster.map() : belief.map();
+    table.push_back({"Cluster", absl::StrCat(FormatPose(FromProto(cluster.mean())),
+                                             has_floors ? " on " + map : "", " with ",
                                              PercentText(cluster.weight()))});
   }
   for (const OptionInfo& option : ListOptions(session.options())) {
@@ -96,11 +101,11 @@ void PrintSession(const v1::GetSessionResponse& session, const v1::Belief& belie
 
 void PrintBeliefLine(const v1::Belief& belief) {
   const v1::Estimate& estimate = belief.estimate();
-  std::cout << absl::StreamFormat("%14.3f  %-13s  %-24s  sigma %s  fit %5s  clusters %d%s\n",
-                                  estimate.stamp_s(), StateName(estimate.state()),
-                                  PoseText(estimate), SigmaText(estimate),
-                                  PercentText(estimate.map_fit()), belief.clusters_size(),
-                                  estimate.findings().empty() ? "" : "  " + FindingNames(estimate));
+  std::cout << absl::StreamFormat(
+      "%14.3f  %-13s  %-24s  sigma %s  fit %5s  clusters %d  on %s%s\n", estimate.stamp_s(),
+      StateName(estimate.state()), PoseText(estimate), SigmaText(estimate),
+      PercentText(estimate.map_fit()), belief.clusters_size(), belief.map(),
+      estimate.findings().empty() ? "" : "  " + FindingNames(estimate));
 }
 
 }  // namespace fleetloc::cli

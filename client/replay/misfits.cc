@@ -25,14 +25,15 @@ void Misfits::Add(const v1::Estimate& estimate, double time_s, double duration_s
   if (estimate.map_fit() >= kBadFit || duration_s <= 0) return;
   const v1::Pose& pose = estimate.pose();
   const auto distance_m = [&](const Misfit& place) {
-    return std::hypot(place.x_m - pose.x_m(), place.y_m - pose.y_m());
+    return place.map == estimate.map() ? std::hypot(place.x_m - pose.x_m(), place.y_m - pose.y_m())
+                                       : INFINITY;
   };
   auto place = std::ranges::min_element(places_, {}, distance_m);
   if (place == places_.end() || distance_m(*place) > kPlaceRadiusM) {
     if (places_.size() == kMaxPlaces) {
       places_.erase(std::ranges::min_element(places_, {}, &Misfit::duration_s));
     }
-    place = places_.insert(places_.end(), {.first_s = time_s});
+    place = places_.insert(places_.end(), {.map = estimate.map(), .first_s = time_s});
   }
   place->duration_s += duration_s;
   const auto average = [weight = duration_s / place->duration_s](double& mean, double value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "fleetloc/v1/belief.pb.h"
@@ -14,6 +15,7 @@ struct Misfit {
   // Where most of the rest of the view ended.
   Cause cause() const;
 
+  std::string map;
   // Since the log began.
   double first_s = 0;
   // Over all visits.

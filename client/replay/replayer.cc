@@ -1,9 +1,11 @@
 #include "client/replay/replayer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
 
@@ -12,7 +14,7 @@ namespace {
 
 v1::ResetRequest Overridden(v1::ResetRequest reset, const Setup& setup) {
   reset.set_session(setup.session);
-  reset.set_map(setup.map);
+  client::SetMaps(setup.maps, reset);
   reset.mutable_options()->MergeFrom(setup.options);
   // What an earlier replay taught the session must not change this one.
   reset.mutable_calibration();
@@ -60,7 +62,7 @@ absl::StatusOr<Replayer> Replayer::Start(const client::Client& client, Setup set
   FLEETLOC_ASSIGN_OR_RETURN(client::Session session, client::Session::Start(client, reset));
 
   Replayer replayer(std::move(session), std::move(setup), log);
-  replayer.recorded_map_ = first.reset().map();
+  FLEETLOC_RETURN_IF_ERROR(replayer.NoteMapsOf(first.reset()));
   replayer.request_ = std::move(first);
   if (replayer.request_.has_reset()) FLEETLOC_RETURN_IF_ERROR(replayer.Advance());
   return replayer;
@@ -111,14 +113,19 @@ absl::Status Replayer::Command() {
     return session_.SetOptions(request_.set_options());
   }
   if (!request_.has_reset()) return absl::OkStatus();
-  const std::string& map = request_.reset().map();
-  if (recorded_map_.empty()) recorded_map_ = map;
-  if (!map.empty() && map != recorded_map_) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the recording changes from map '", recorded_map_, "' to '", map,
-                     "'; split it at that reset and replay each part on its own map"));
-  }
+  FLEETLOC_RETURN_IF_ERROR(NoteMapsOf(request_.reset()));
   return session_.Reset(Overridden(request_.reset(), setup_));
+}
+
+absl::Status Replayer::NoteMapsOf(const v1::ResetRequest& reset) {
+  if (reset.map().empty()) return absl::OkStatus();
+  const std::vector<std::string> maps = client::MapsOf(reset);
+  if (recorded_maps_.empty()) recorded_maps_ = maps;
+  if (std::ranges::is_permutation(maps, recorded_maps_)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the recording changes from map '", absl::StrJoin(recorded_maps_, "', '"),
+                   "' to '", absl::StrJoin(maps, "', '"),
+                   "'; split it at that reset and replay each part on its own map"));
 }
 
 }  // namespace fleetloc::replay

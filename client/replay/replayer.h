@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -18,8 +19,8 @@ namespace fleetloc::replay {
 // given here take precedence.
 struct Setup {
   std::string session;
-  // The name or digest of a loaded map.
-  std::string map;
+  // The names or digests of loaded maps, at least one. They stand for a recording's, in order.
+  std::vector<std::string> maps;
   v1::Options options;
   std::optional<uint64_t> seed;
   std::optional<v1::GaussianPrior> initial_pose;
@@ -51,6 +52,8 @@ class Replayer {
   absl::Status Advance();
   absl::Status MakeRow(absl::StatusOr<v1::UpdateResponse>& outcome);
   absl::Status Command();
+  // Refuses a reset that names other maps than the earlier ones did.
+  absl::Status NoteMapsOf(const v1::ResetRequest& reset);
 
   client::Session session_;
   Setup setup_;
@@ -58,7 +61,8 @@ class Replayer {
   // The next to send, unless the log has ended.
   v1::RecordedRequest request_;
   bool ended_ = false;
-  std::string recorded_map_;
+  // Empty until a reset of the recording has named some.
+  std::vector<std::string> recorded_maps_;
   Row row_;
 };
 

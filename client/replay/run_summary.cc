@@ -48,6 +48,7 @@ void RunSummary::Add(const Row& row) {
   if (row.refusal.ok()) time_s_ = clock_.TimeOf(estimate.stamp_s());
   ++rows_;
   refused_rows_ += !row.refusal.ok();
+  if (estimate.has_pose()) ++rows_by_map_[estimate.map()];
   AddFindings(estimate);
   AddState(estimate);
   if (row.refusal.ok()) AddFit(estimate, time_s_ - before_s);
@@ -71,7 +72,8 @@ void RunSummary::AddState(const v1::Estimate& estimate) {
   if (v1::State_IsValid(estimate.state())) ++rows_in_state_[estimate.state()];
   if (estimate.state() == v1::STATE_TRACKING) {
     if (!found_s_) found_s_ = time_s_;
-    lapse_ = {.from_s = time_s_, .map_from_base = FromProto(estimate.pose())};
+    lapse_ = {
+        .from_s = time_s_, .map_from_base = FromProto(estimate.pose()), .map = estimate.map()};
   } else if (found_s_) {
     lapse_.duration_s = time_s_ - lapse_.from_s;
     if (!longest_lapse_ || lapse_.duration_s > longest_lapse_->duration_s) longest_lapse_ = lapse_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "client/replay/misfits.h"
@@ -32,6 +33,7 @@ class RunSummary {
     double duration_s = 0;
     // The last that was tracked.
     Pose map_from_base;
+    std::string map;
   };
 
   void Add(const Row& row);
@@ -39,6 +41,8 @@ class RunSummary {
   double duration_s() const { return time_s_; }
   size_t rows() const { return rows_; }
   size_t rows_in(v1::State state) const { return rows_in_state_[state]; }
+  // Those with a pose, by the map that it is on.
+  const std::map<std::string, size_t>& rows_by_map() const { return rows_by_map_; }
   size_t refused_rows() const { return refused_rows_; }
   size_t rows_with(v1::Finding::Kind kind) const;
   const std::map<v1::Finding::Kind, FindingTally>& findings() const { return findings_; }
@@ -62,6 +66,7 @@ class RunSummary {
   size_t rows_ = 0;
   size_t refused_rows_ = 0;
   std::array<size_t, v1::State_ARRAYSIZE> rows_in_state_ = {};
+  std::map<std::string, size_t> rows_by_map_;
   v1::State last_state_ = v1::STATE_UNSPECIFIED;
   std::map<v1::Finding::Kind, FindingTally> findings_;
 

@@ -5,8 +5,10 @@
 #include <iostream>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "client/formats/log/tum.h"
 #include "core/base/status_macros.h"
 #include "proto/convert.h"
@@ -16,21 +18,32 @@ namespace fleetloc::replay {
 namespace {
 
 constexpr char kCsvHeader[] =
-    "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles,findings\n";
+    "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles,findings,map\n";
+
+// A spreadsheet runs a cell that begins like a formula, even in quotes. A basement's "-1" is none.
+std::string CsvText(std::string text) {
+  int number = 0;
+  if (!text.empty() && absl::StrContains("=+-@\t\r", text.front()) &&
+      !absl::SimpleAtoi(text, &number)) {
+    text.insert(0, "'");
+  }
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
+}
 
 std::string CsvLine(const v1::Estimate& estimate) {
   const std::string state = StateName(estimate.state());
   const std::string findings = FindingNames(estimate);
   if (!estimate.has_pose()) {
-    return absl::StrFormat("%.6f,,,,%s,,,,,,,,%s\n", estimate.stamp_s(), state, findings);
+    return absl::StrFormat("%.6f,,,,%s,,,,,,,,%s,\n", estimate.stamp_s(), state, findings);
   }
   const v1::Pose& pose = estimate.pose();
   const v1::Covariance& covariance = estimate.covariance();
-  return absl::StrFormat("%.6f,%.6f,%.6f,%.6f,%s,%.6g,%.6g,%.6g,%.6g,%.3f,%d,%d,%s\n",
-                         estimate.stamp_s(), pose.x_m(), pose.y_m(), pose.yaw_rad(), state,
-                         covariance.xx(), covariance.xy(), covariance.yy(), covariance.yaw_yaw(),
-                         estimate.map_fit(), estimate.jump_count(),
-                         estimate.diagnostics().particle_count(), findings);
+  return absl::StrFormat(
+      "%.6f,%.6f,%.6f,%.6f,%s,%.6g,%.6g,%.6g,%.6g,%.3f,%d,%d,%s,%s\n", estimate.stamp_s(),
+      pose.x_m(), pose.y_m(), pose.yaw_rad(), state, covariance.xx(), covariance.xy(),
+      covariance.yy(), covariance.yaw_yaw(), estimate.map_fit(), estimate.jump_count(),
+      estimate.diagnostics().particle_count(), findings, CsvText(estimate.map()));
 }
 
 std::string TumLine(const v1::Estimate& estimate) {

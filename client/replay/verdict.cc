@@ -138,13 +138,17 @@ class VerdictWriter {
                             wrong_map_ ? ", where the right map explains about 90 %" : "");
     }
     if (const auto& lapse = run_.longest_lapse(); lapse && !steady_ && !wrong_map_) {
-      absl::StrAppendFormat(&text,
-                            " The longest break in tracking began %.0f s into the log, at (%.1f, "
-                            "%.1f), and lasted %.1f s.",
-                            lapse->from_s, lapse->map_from_base.x_m, lapse->map_from_base.y_m,
-                            lapse->duration_s);
+      absl::StrAppendFormat(
+          &text,
+          " The longest break in tracking began %.0f s into the log, at %s, and lasted %.1f s.",
+          lapse->from_s, PlaceText(lapse->map_from_base.position(), lapse->map), lapse->duration_s);
     }
     return text;
+  }
+
+  std::string PlaceText(const Point& place, const std::string& map) const {
+    return absl::StrFormat("(%.1f, %.1f)%s", place.x_m, place.y_m,
+                           run_.rows_by_map().size() > 1 ? " on " + map : "");
   }
 
   void Suggest(const std::string& step) {
@@ -225,9 +229,10 @@ class VerdictWriter {
     const bool harmless = steady_ && misfit_s < kOrdinaryMisfitShare * run_.duration_s();
     for (const Misfit& place : places | std::views::take(kMisfitsShown)) {
       const auto [kind, cause] = Explained(place.cause());
-      misfits_.push_back(
-          absl::StrFormat("(%.1f, %.1f) for %.0f s, first at %.0f s: %.0f %% fit; %s.", place.x_m,
-                          place.y_m, place.duration_s, place.first_s, 100 * place.map_fit, cause));
+      misfits_.push_back(absl::StrFormat("%s for %.0f s, first at %.0f s: %.0f %% fit; %s.",
+                                         PlaceText({place.x_m, place.y_m}, place.map),
+                                         place.duration_s, place.first_s, 100 * place.map_fit,
+                                         cause));
       if (!harmless) Suggest(AdviceFor(kind)->remedy);
     }
     if (places.size() > kMisfitsShown) {

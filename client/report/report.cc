@@ -28,20 +28,26 @@ std::string InlineModule(const std::string& name, const char* source) {
 }  // namespace
 
 Sample::Sample(const v1::Estimate& estimate, const std::optional<Pose>& odometry,
-               const std::optional<Pose>& reference)
+               const std::optional<Pose>& reference, uint32_t floor_index)
     : stamp_s(estimate.stamp_s()),
       state(estimate.state()),
       map_fit(estimate.map_fit()),
+      floor(floor_index),
       odom_from_base(odometry),
       map_from_reference(reference) {
   if (estimate.has_pose()) map_from_base = FromProto(estimate.pose());
 }
 
-absl::StatusOr<std::string> RenderReport(const v1::Map& map, const Replay& replay) {
-  web::Report report = Summarize(replay);
-  *report.mutable_map() = web::PictureOf(map);
-  // Protocol Buffers write < as \u003c, so no text can end the element that holds the data.
-  FLEETLOC_ASSIGN_OR_RETURN(const std::string data, web::ToJson(report));
+absl::StatusOr<std::string> RenderReport(const Replay& replay) {
+  // Protocol Buffers write < as \u003c, so no text can end the elements that hold the data.
+  FLEETLOC_ASSIGN_OR_RETURN(const std::string data, web::ToJson(Summarize(replay)));
+  std::vector<std::string> floors;
+  for (uint32_t floor = 0; floor < replay.floors.size(); ++floor) {
+    const web::Report paths = SummarizeFloor(replay, floor);
+    // A map takes much room, so of those without a pose only the first is shown.
+    if (floor > 0 && paths.estimate().time_s().empty()) continue;
+    FLEETLOC_ASSIGN_OR_RETURN(floors.emplace_back(), web::ToJson(paths));
+  }
 
   std::string page, style;
   std::vector<std::string> modules;
@@ -53,8 +59,11 @@ absl::StatusOr<std::string> RenderReport(const v1::Map& map, const Replay& repla
     if (path.extension() == ".js") modules.push_back(InlineModule(path.filename(), asset.text));
   }
   const std::string import_map = absl::StrCat(R"({"imports":{)", absl::StrJoin(modules, ","), "}}");
-  return absl::StrReplaceAll(
-      page, {{"{{style}}", style}, {"{{modules}}", import_map}, {"{{data}}", data}});
+  return absl::StrReplaceAll(page,
+                             {{"{{style}}", style},
+                              {"{{modules}}", import_map},
+                              {"{{data}}", data},
+                              {"{{floors}}", absl::StrCat("[", absl::StrJoin(floors, ","), "]")}});
 }
 
 }  // namespace fleetloc::report

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/report/forward_clock.h"
+#include "client/web/encoding.h"
 
 namespace fleetloc::report {
 namespace {
@@ -55,10 +56,10 @@ web::Report::Series SeriesOf(const std::vector<Timed<double>>& values, Better be
 }
 
 // The frame that lays the odometry over the first tracked pose, or else over the first guess.
-Pose MapFromOdom(const std::vector<Sample>& samples) {
+Pose MapFromOdom(const std::vector<Sample>& samples, uint32_t floor) {
   std::optional<Pose> guessed;
   for (const Sample& sample : samples) {
-    if (!sample.map_from_base || !sample.odom_from_base) continue;
+    if (sample.floor != floor || !sample.map_from_base || !sample.odom_from_base) continue;
     const Pose map_from_odom = *sample.map_from_base * Inverse(*sample.odom_from_base);
     if (sample.state == v1::STATE_TRACKING) return map_from_odom;
     if (!guessed) guessed = map_from_odom;
@@ -89,8 +90,6 @@ web::Report Summarize(const Replay& replay) {
     figure.set_value(value);
   }
 
-  const Pose map_from_odom = MapFromOdom(replay.samples);
-  std::vector<Timed<Pose>> estimates, odometry, references;
   std::vector<Timed<double>> position_errors, heading_errors, fits;
   ForwardClock clock;
   for (const Sample& sample : replay.samples) {
@@ -99,21 +98,35 @@ web::Report Summarize(const Replay& replay) {
     fits.push_back({time_s, sample.map_fit});
     const std::optional<Pose>& estimate = sample.map_from_base;
     const std::optional<Pose>& reference = sample.map_from_reference;
-    if (estimate) estimates.push_back({time_s, *estimate});
-    if (reference) references.push_back({time_s, *reference});
-    if (sample.odom_from_base) odometry.push_back({time_s, map_from_odom * *sample.odom_from_base});
     if (estimate && reference) {
       position_errors.push_back({time_s, Distance(*estimate, *reference)});
       heading_errors.push_back(
           {time_s, AngleBetween(*estimate, *reference) * 180 / std::numbers::pi});
     }
   }
-  *report.mutable_estimate() = PathOf(estimates);
-  *report.mutable_odometry() = PathOf(odometry);
-  *report.mutable_reference() = PathOf(references);
   *report.mutable_position_error_m() = SeriesOf(position_errors, std::less());
   *report.mutable_heading_error_deg() = SeriesOf(heading_errors, std::less());
   *report.mutable_map_fit() = SeriesOf(fits, std::greater());
+  return report;
+}
+
+web::Report SummarizeFloor(const Replay& replay, uint32_t floor) {
+  const Pose map_from_odom = MapFromOdom(replay.samples, floor);
+  std::vector<Timed<Pose>> estimates, odometry, references;
+  ForwardClock clock;
+  for (const Sample& sample : replay.samples) {
+    const double time_s = clock.TimeOf(sample.stamp_s);
+    if (sample.floor != floor) continue;
+    if (sample.map_from_base) estimates.push_back({time_s, *sample.map_from_base});
+    if (sample.map_from_reference) references.push_back({time_s, *sample.map_from_reference});
+    if (sample.odom_from_base) odometry.push_back({time_s, map_from_odom * *sample.odom_from_base});
+  }
+  web::Report report;
+  report.set_title(replay.floors[floor].name);
+  *report.mutable_map() = web::PictureOf(replay.floors[floor].map);
+  *report.mutable_estimate() = PathOf(estimates);
+  *report.mutable_odometry() = PathOf(odometry);
+  *report.mutable_reference() = PathOf(references);
   return report;
 }
 

@@ -6,6 +6,17 @@
 
 namespace fleetloc::client {
 
+void SetMaps(std::span<const std::string> maps, v1::ResetRequest& request) {
+  request.set_map(maps.front());
+  request.mutable_other_maps()->Assign(maps.begin() + 1, maps.end());
+}
+
+std::vector<std::string> MapsOf(const v1::ResetRequest& request) {
+  std::vector<std::string> maps = {request.map()};
+  maps.insert(maps.end(), request.other_maps().begin(), request.other_maps().end());
+  return maps;
+}
+
 Session::Session(Client client, std::string name)
     : client_(std::move(client)), name_(std::move(name)) {}
 

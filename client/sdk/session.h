@@ -1,12 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/sdk/client.h"
 
 namespace fleetloc::client {
+
+// Names the floors that the robot may be on, as `map` and `other_maps`. There must be at least one.
+void SetMaps(std::span<const std::string> maps, v1::ResetRequest& request);
+std::vector<std::string> MapsOf(const v1::ResetRequest& request);
 
 // A robot's session in which every update counts and is waited for, as in a replay or a simulation.
 // A robot that drives wants a Tracker.

@@ -1,5 +1,6 @@
 #include "client/sdk/tracker.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -25,6 +26,19 @@ v1::UpdateRequest OdometryOf(const v1::UpdateRequest& update) {
   *odometry.mutable_odometry() = update.odometry();
   odometry.set_odometry_epoch(update.odometry_epoch());
   return odometry;
+}
+
+// A session that starts again from a pose tries the first map first. One that the reset does not
+// name was chosen by an operator, and replaces the others.
+void PutFirst(const std::string& map, v1::ResetRequest& reset) {
+  if (map.empty() || map == reset.map()) return;
+  auto& others = *reset.mutable_other_maps();
+  if (const auto other = std::ranges::find(others, map); other != others.end()) {
+    *other = reset.map();
+  } else {
+    others.Clear();
+  }
+  reset.set_map(map);
 }
 
 }  // namespace
@@ -153,6 +167,7 @@ class Tracker::Impl {
       // The default covariance, which is wide enough for a pose that was tracked.
       start_.reset.mutable_gaussian()->clear_covariance();
       *start_.reset.mutable_gaussian()->mutable_mean() = estimate.pose();
+      PutFirst(estimate.map(), start_.reset);
       start_.anchor = odometry;
     } else if (estimate.state() != v1::STATE_ODOMETRY_ONLY) {
       start_.reset.clear_prior();
@@ -177,7 +192,7 @@ class Tracker::Impl {
       unused_since_ = Clock::now();
     } else if (Clock::now() - unused_since_ >= kAdoptUnusedEpochAfter) {
       epoch_ = unused_epoch_;
-      start_.reset.set_map(belief->map());
+      PutFirst(belief->map(), start_.reset);
       start_.reset.clear_prior();
     }
   }

@@ -22,6 +22,7 @@ struct Fix {
   double age_s = 0;
   // How far the odometry is from where it was at that update, in a straight line.
   double distance_m = 0;
+  // Its `map` names the floor that the poses above are on.
   v1::Estimate estimate;
 };
 
@@ -52,8 +53,8 @@ class Tracker {
   // Returns InvalidArgument without odometry, since nothing else can bridge a dropped update.
   absl::Status Submit(v1::UpdateRequest update);
 
-  // Starts again with another prior, map or options. The prior is where the robot is at the next
-  // update, and there is no fix until the server has answered one.
+  // Starts again with another prior, other maps or options. The prior is where the robot is at the
+  // next update, and there is no fix until the server has answered one.
   void Reset(v1::ResetRequest reset);
 
   // Empty before the first pose, and from a change of the odometry's epoch until its first reply.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <vector>
 
 namespace fleetloc {
@@ -13,7 +14,11 @@ constexpr double kLargestCarM = 5;
 // Steel and glass return nothing to some beams. More than this share is open space.
 constexpr double kMostSilentShare = 0.25;
 // Enough to see down a narrow corridor.
-constexpr size_t kBeamsForReach = 128;
+constexpr size_t kBeamsForReach = 256;
+// An opening shows in so many of them side by side, and stray readings do not. A ring of
+// rangefinders has to do with one.
+constexpr size_t kBeamsInOpening = 3;
+constexpr size_t kFewestBeamsForEach = 40;
 
 constexpr double kShortestRideS = 3;
 // Nothing on the map tells a lift from a closet.
@@ -30,10 +35,13 @@ double ReachM(const BeamSet& beams) {
   std::vector<Beam> chosen;
   beams.SelectEvenly(kBeamsForReach, /*returns_only=*/false, chosen);
   const size_t silent = std::erase_if(chosen, std::not_fn(&Beam::returned));
-  if (chosen.size() < 2 || silent > kMostSilentShare * (silent + chosen.size())) return INFINITY;
-  // The furthest may be a stray reflection, or have passed through the gap between the doors.
-  std::ranges::nth_element(chosen, chosen.begin() + 1, std::greater(), &Beam::range_m);
-  return chosen[1].range_m;
+  if (chosen.empty() || silent > kMostSilentShare * (silent + chosen.size())) return INFINITY;
+  const size_t width = std::clamp<size_t>(chosen.size() / kFewestBeamsForEach, 1, kBeamsInOpening);
+  float reach_m = 0;
+  for (const auto neighbours : chosen | std::views::slide(width)) {
+    reach_m = std::max(reach_m, std::ranges::min(neighbours, {}, &Beam::range_m).range_m);
+  }
+  return reach_m;
 }
 
 double LiftWatch::Advance(double elapsed_s, const Pose& moved, std::optional<double> reach_m) {

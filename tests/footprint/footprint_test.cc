@@ -41,10 +41,12 @@ struct Case {
   const char* options;
   int beams = 720;
   bool has_pose = false;
+  size_t floors = 1;
 };
 
 void PrintTo(const Case& each, std::ostream* out) {
   *out << each.beams << " beams " << (each.has_pose ? "from a pose " : "") << each.options;
+  if (each.floors > 1) *out << " on " << each.floors << " floors";
 }
 
 class FootprintTest : public testing::TestWithParam<Case> {};
@@ -58,7 +60,11 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"particles.max_count=60000 refinement.enabled=false resampling.method=never"},
         Case{"particles.max_count=60000 recovery.method=augmented resampling.method=multinomial"},
         Case{"particles.min_count=60000 recovery.method=fixed resampling.method=multinomial"},
-        Case{"particles.max_count=60000", 720, true}, Case{"recovery.search_budget=300000", 8}));
+        Case{"particles.max_count=60000", 720, true}, Case{"recovery.search_budget=300000", 8},
+        Case{"", 720, false, 12}, Case{"", 720, true, 40},
+        Case{"recovery.max_hypotheses=2 recovery.search_budget=100", 720, false, 12},
+        Case{"particles.max_count=60000 recovery.method=augmented", 720, false, 12},
+        Case{"particles.max_count=60000 recovery.method=augmented", 720, true, 12}));
 
 TEST_P(FootprintTest, BoundsWhatALocalizerHolds) {
   v1::Options options;
@@ -66,7 +72,7 @@ TEST_P(FootprintTest, BoundsWhatALocalizerHolds) {
     const std::pair<std::string, std::string> part = absl::StrSplit(setting, '=');
     ASSERT_EQ(SetOption(part.first, part.second, options), absl::OkStatus());
   }
-  const Footprint bound = Footprint::Of(options);
+  const Footprint bound = Footprint::Of(options, GetParam().floors);
   const int64_t lasting_bytes =
       bound.lasting_bytes +
       std::max<int64_t>(GetParam().beams - Footprint::kUsualBeams, 0) * Footprint::kBytesPerBeam;
@@ -77,7 +83,8 @@ TEST_P(FootprintTest, BoundsWhatALocalizerHolds) {
   const Prior prior = GetParam().has_pose ? Prior(GaussianPose{robot.pose()}) : Anywhere{};
 
   const int64_t before = peak_bytes = held_bytes;
-  Localizer localizer = Localizer::Create(map, options, /*seed=*/1, prior).value();
+  Localizer localizer =
+      Localizer::Create(std::vector(GetParam().floors, map), options, /*seed=*/1, prior).value();
   EXPECT_LE(localizer.Save().bytes.size(), bound.saved_bytes);
   EXPECT_LE(peak_bytes - before, bound.starting_bytes);
   for (int scan = 0; scan < 20; ++scan) {

@@ -8,10 +8,11 @@ namespace {
 
 using test::Must;
 
-std::string WrittenAs(const std::string& name) {
+std::string WrittenAs(const std::string& name, const std::string& map = "depot") {
   const test::TempFolder folder;
   TrajectoryWriter writer = Must(TrajectoryWriter::Create(folder / name));
   v1::Estimate estimate;
+  estimate.set_map(map);
   estimate.set_stamp_s(976052892.4424);
   estimate.set_state(v1::STATE_SEARCHING);
   Must(writer.Write(estimate));
@@ -28,12 +29,20 @@ std::string WrittenAs(const std::string& name) {
 TEST(TrajectoryWriterTest, WritesALineForEveryEstimate) {
   EXPECT_EQ(WrittenAs("a.csv"),
             "stamp,x,y,yaw,state,cov_xx,cov_xy,cov_yy,cov_yaw,map_fit,jump_count,particles,"
-            "findings\n"
-            "976052892.442400,,,,searching,,,,,,,,\n"
+            "findings,map\n"
+            "976052892.442400,,,,searching,,,,,,,,,\n"
             "976052892.442400,-1.500000,0.000000,0.000000,odometry_only,0,2.5e-07,0,0,0.000,0,0,"
-            "frozen_lidar stale_map\n");
+            "frozen_lidar stale_map,depot\n");
   EXPECT_THAT(WrittenAs("a.TUM"),
               testing::StartsWith("# 976052892.442400 no pose yet\n976052892.442400 -1.5"));
+}
+
+TEST(TrajectoryWriterTest, AMapsNameStaysOneCellOfText) {
+  using testing::EndsWith;
+  EXPECT_THAT(WrittenAs("a.csv", "hall, \"east\""), EndsWith(",\"hall, \"\"east\"\"\"\n"));
+  EXPECT_THAT(WrittenAs("a.csv", "=1+1"), EndsWith(",'=1+1\n"));
+  EXPECT_THAT(WrittenAs("a.csv", "-A1"), EndsWith(",'-A1\n"));
+  EXPECT_THAT(WrittenAs("a.csv", "-1"), EndsWith(",-1\n"));
 }
 
 TEST(TrajectoryWriterTest, ReportsAFullDisk) {

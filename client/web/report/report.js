@@ -14,46 +14,75 @@ import { StateLanes } from "./state_lanes.js";
 /** @import { Timeline } from "../common/chart.js" */
 /** @import { Path, Pose, Report } from "../common/messages.js" */
 /** @import { Painter, Pen } from "../common/painter.js" */
+/** @typedef {Pick<Report, "title" | "map" | "estimate" | "odometry" | "reference">} FloorData */
 
-/** @type {Report} */
+/** @type {Pick<Report, Exclude<keyof Report, keyof FloorData> | "title">} */
 const report = JSON.parse(byId("data").textContent);
 const slider = byId("time", HTMLInputElement);
 const duration_s = report.states.at(-1)?.to_s ?? 0;
 const shown = { from_s: 0, to_s: duration_s, cursor_s: duration_s };
 
-/**
- * A path on the map, with its switch in the toolbar.
- * @param {string} label
- * @param {Path} path
- * @param {Pen} pen
- */
-function addTrack(label, path, pen) {
+/** @type {(base64: string) => string} */
+const textOf = (base64) =>
+  new TextDecoder().decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
+
+/** @param {Path} path */
+function trackOf(path) {
   const poses = path.x_m.map((x_m, i) => ({ x_m, y_m: path.y_m[i], yaw_rad: path.yaw_rad[i] }));
   const steps_m = Float64Array.from(poses.slice(1), (pose, i) => distance(poses[i], pose)).sort();
   // A step far longer than the usual ones is a jump, which was not driven.
   const max_step_m = Math.max(1, 4 * (steps_m[Math.floor(steps_m.length * 0.9)] ?? 0));
+  return { time_s: path.time_s, poses, max_step_m };
+}
+
+/** @type {FloorData[]} */
+const floorData = JSON.parse(byId("floors").textContent);
+const floors = floorData.map((data) => ({
+  name: textOf(data.title),
+  backdrop: new Backdrop(data.map),
+  odometry: trackOf(data.odometry),
+  reference: trackOf(data.reference),
+  estimate: trackOf(data.estimate),
+}));
+/** The one that the estimate is on at the cursor. */
+let floor = floors[0];
+
+/**
+ * A kind of path on the map, with its switch in the toolbar.
+ * @param {string} label
+ * @param {"odometry" | "reference" | "estimate"} kind
+ * @param {Pen} pen
+ */
+function addLayer(label, kind, pen) {
   const sample = pen.dash ? "M-7 0H-2M2 0H7" : "M-6 0H6";
   const entry = legendEntry({ label, path: sample, color: pen.color, stroke: pen.width });
   const button = element("button", { type: "button", "aria-pressed": "true" }, entry);
   onToggle(button, () => map.invalidate());
-  if (poses.length) byId("layers").prepend(button);
-  return { time_s: path.time_s, poses, max_step_m, pen, button };
+  if (floors.some((each) => each[kind].poses.length)) byId("layers").prepend(button);
+  return { kind, pen, button };
 }
 
-const tracks = [
-  addTrack("Odometry", report.odometry, { color: "muted", width: 1, dash: [4, 4] }),
-  addTrack("Reference", report.reference, { color: "warn", width: 4.5, alpha: 0.55 }),
-  addTrack("Estimate", report.estimate, { color: "accent", width: 1.5 }),
+const layers = [
+  addLayer("Odometry", "odometry", { color: "muted", width: 1, dash: [4, 4] }),
+  addLayer("Reference", "reference", { color: "warn", width: 4.5, alpha: 0.55 }),
+  addLayer("Estimate", "estimate", { color: "accent", width: 1.5 }),
 ];
-const estimate = tracks[2];
 
 /** @type {(time_s: number) => Pose | undefined} */
-const estimateAt = (time_s) => estimate.poses[indexAt(estimate.time_s, time_s)];
+const estimateAt = (time_s) => floor.estimate.poses[indexAt(floor.estimate.time_s, time_s)];
+
+/** @param {number} time_s */
+function floorAt(time_s) {
+  /** @type {(each: typeof floor) => number} */
+  const lastVisit = ({ estimate }) => estimate.time_s[indexAt(estimate.time_s, time_s)] ?? -1;
+  return floors.reduce((best, each) => (lastVisit(each) > lastVisit(best) ? each : best));
+}
 
 /** @param {Painter} painter */
 function paint(painter) {
-  for (const { time_s, poses, max_step_m, pen, button } of tracks) {
+  for (const { kind, pen, button } of layers) {
     if (!isPressed(button)) continue;
+    const { time_s, poses, max_step_m } = floor[kind];
     const first = Math.max(indexAt(time_s, shown.from_s), 0);
     painter.trace(poses.slice(first, indexAt(time_s, shown.to_s) + 1), max_step_m);
     painter.stroke(pen);
@@ -63,14 +92,23 @@ function paint(painter) {
 }
 
 const map = new MapView(byId("stage"), paint);
-const backdrop = new Backdrop(report.map);
-map.setBackdrop(backdrop, backdrop.map.grid ? backdrop.bounds : boxWithPath());
+
+/** @param {typeof floor} next */
+function showFloor(next) {
+  floor = next;
+  const { backdrop } = floor;
+  map.setBackdrop(backdrop, backdrop.map.grid ? backdrop.bounds : boxWithPath());
+  setText(byId("floor"), floor.name);
+}
 
 /** A map of landmarks has no edge, so the view takes in the path too. */
 function boxWithPath() {
+  const { backdrop, estimate } = floor;
   const { left, bottom, right, top } = backdrop.bounds ?? { left: 0, bottom: 0, right: 0, top: 0 };
   return boxAround([{ x_m: left, y_m: bottom }, { x_m: right, y_m: top }, ...estimate.poses]);
 }
+
+showFloor(floorAt(shown.cursor_s));
 
 const charts = byId("charts");
 /** @type {Timeline[]} */
@@ -96,6 +134,7 @@ function show(change) {
   setText(byId("from"), formatClock(from_s));
   setText(byId("now"), formatClock(cursor_s));
   setText(byId("to"), formatClock(to_s));
+  if (floorAt(cursor_s) !== floor) showFloor(floorAt(cursor_s));
   const pose = estimateAt(cursor_s);
   if (pose) map.keepInView(pose);
   map.invalidate();
@@ -121,8 +160,7 @@ for (const timeline of timelines) {
   plot.addEventListener("wheel", zoom, { passive: false });
 }
 
-const titleBytes = Uint8Array.from(atob(report.title), (byte) => byte.charCodeAt(0));
-const title = new TextDecoder().decode(titleBytes);
+const title = textOf(report.title);
 document.title = `${title} · fleetloc replay`;
 setText(byId("title"), title);
 byId("header").append(themeButton());
