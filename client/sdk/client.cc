@@ -17,7 +17,6 @@ namespace {
 using Localization = v1::LocalizationService::Stub;
 using Fleet = v1::FleetService::Stub;
 
-constexpr size_t kCellsPerPiece = 1 << 20;
 // Even with the longest names, a page stays below the 4 MB that a channel accepts by default.
 constexpr uint32_t kSessionsPerPage = 2000;
 
@@ -29,29 +28,10 @@ void AppendSessions(Listing& page, Listing& whole) {
 }
 
 template <typename Request>
-Request ForMap(const std::string& map) {
-  Request request;
-  request.set_map(map);
-  return request;
-}
-
-template <typename Request>
 Request ForSession(const std::string& session) {
   Request request;
   request.set_session(session);
   return request;
-}
-
-v1::LoadMapRequest FirstPiece(const std::string& name, const v1::Map& map) {
-  v1::LoadMapRequest piece;
-  piece.set_name(name);
-  *piece.mutable_map() = map;
-  if (map.has_grid()) {
-    std::string& cells = *piece.mutable_map()->mutable_grid()->mutable_cells();
-    cells.resize(std::min(cells.size(), kCellsPerPiece));
-    cells.shrink_to_fit();
-  }
-  return piece;
 }
 
 }  // namespace
@@ -87,58 +67,6 @@ Client Client::WithStop(std::stop_token stop) const {
   Client copy = *this;
   copy.stop_ = std::move(stop);
   return copy;
-}
-
-absl::StatusOr<v1::MapInfo> Client::LoadMap(const std::string& name, const v1::Map& map) const {
-  const v1::LoadMapRequest first = FirstPiece(name, map);
-  const std::string& cells = map.grid().cells();
-  v1::LoadMapResponse response;
-  FLEETLOC_RETURN_IF_ERROR(Call(*this).Transfer().Run([&](grpc::ClientContext& context) {
-    const auto writer = stubs_->localization.LoadMap(&context, &response);
-    bool open = writer->Write(first);
-    v1::LoadMapRequest piece;
-    for (size_t sent = kCellsPerPiece; open && sent < cells.size(); sent += kCellsPerPiece) {
-      piece.mutable_more_cells()->assign(cells, sent, kCellsPerPiece);
-      open = writer->Write(piece);
-    }
-    writer->WritesDone();
-    return writer->Finish();
-  }));
-  return response.map();
-}
-
-absl::StatusOr<v1::Map> Client::GetMap(const std::string& map) const {
-  v1::Map whole;
-  const auto append = [&](v1::GetMapResponse& piece, bool first) {
-    if (first) whole = std::move(*piece.mutable_map());
-    if (whole.has_grid()) whole.mutable_grid()->mutable_cells()->append(piece.more_cells());
-    return true;
-  };
-  FLEETLOC_RETURN_IF_ERROR(Call(*this).Transfer().Stream(stubs_->fleet, &Fleet::GetMap,
-                                                         ForMap<v1::GetMapRequest>(map), append));
-  return whole;
-}
-
-absl::StatusOr<v1::MapInfo> Client::DescribeMap(const std::string& map) const {
-  FLEETLOC_ASSIGN_OR_RETURN(
-      const v1::DescribeMapResponse response,
-      Call(*this).Unary(stubs_->fleet, &Fleet::DescribeMap, ForMap<v1::DescribeMapRequest>(map)));
-  return response.map();
-}
-
-absl::StatusOr<v1::ListMapsResponse> Client::ListMaps() const {
-  return Call(*this).Unary(stubs_->fleet, &Fleet::ListMaps, v1::ListMapsRequest());
-}
-
-absl::Status Client::DeleteMap(const std::string& map) const {
-  return Call(*this)
-      .Unary(stubs_->fleet, &Fleet::DeleteMap, ForMap<v1::DeleteMapRequest>(map))
-      .status();
-}
-
-absl::StatusOr<v1::GetMapChangesResponse> Client::GetMapChanges(const std::string& map) const {
-  return Call(*this).Unary(stubs_->fleet, &Fleet::GetMapChanges,
-                           ForMap<v1::GetMapChangesRequest>(map));
 }
 
 absl::StatusOr<v1::ResetResponse> Client::Reset(const v1::ResetRequest& request) const {

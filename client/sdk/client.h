@@ -51,11 +51,20 @@ class Client {
 
   // `map` is a name or a digest. Large maps travel in pieces.
   absl::StatusOr<v1::MapInfo> LoadMap(const std::string& name, const v1::Map& map) const;
+  // Also takes a name that is in use, and moves its robots to `map`.
+  absl::StatusOr<v1::MapInfo> LoadMapVersion(const std::string& name, const v1::Map& map) const;
   absl::StatusOr<v1::Map> GetMap(const std::string& map) const;
+  // For an earlier version, or the proposal.
+  absl::StatusOr<v1::Map> GetMapVersion(const v1::GetMapRequest& request) const;
   absl::StatusOr<v1::MapInfo> DescribeMap(const std::string& map) const;
   absl::StatusOr<v1::ListMapsResponse> ListMaps() const;
   absl::Status DeleteMap(const std::string& map) const;
   absl::StatusOr<v1::GetMapChangesResponse> GetMapChanges(const std::string& map) const;
+  absl::StatusOr<v1::GetMapHistoryResponse> GetMapHistory(const std::string& name) const;
+  // These take effect at most once, however often they are sent: without an `expected_version`,
+  // they expect the one that the name stands at when they begin.
+  absl::StatusOr<v1::PublishMapResponse> PublishMap(v1::PublishMapRequest request) const;
+  absl::StatusOr<v1::RollBackMapResponse> RollBackMap(v1::RollBackMapRequest request) const;
 
   absl::StatusOr<v1::ResetResponse> Reset(const v1::ResetRequest& request) const;
   absl::StatusOr<v1::UpdateResponse> Update(const v1::UpdateRequest& request) const;
@@ -91,6 +100,9 @@ class Client {
  private:
   friend class Call;
   struct Stubs;
+
+  absl::StatusOr<v1::MapInfo> Upload(const std::string& name, const v1::Map& map,
+                                     bool new_version) const;
 
   std::shared_ptr<Stubs> stubs_;
   std::string authorization_;
