@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
+#include "client/cli/map_subcommands.h"
+#include "client/cli/new_paths.h"
 #include "client/cli/served_map.h"
 #include "client/cli/server_flags.h"
 #include "client/formats/map/map_file.h"
@@ -18,6 +21,9 @@ namespace {
 struct MapFlags {
   std::filesystem::path file;
   std::string name;
+  std::optional<uint32_t> version;
+  bool proposed = false;
+  bool new_version = false;
   bool json = false;
   ServerFlags server;
 };
@@ -45,27 +51,38 @@ absl::Status PrintMapInfo(const MapFlags& flags) {
   add_layer("polygons", "Polygons", map.has_floor_plan() + map.floor_plan().blocks_size());
   add_layer("landmarks", "Landmarks", map.landmarks_size());
   add_layer("zones", "Zones", map.zones_size());
+  add_layer("movable_areas", "Movable areas", map.movable_areas_size());
+  add_layer("fixed_areas", "Fixed areas", map.fixed_areas_size());
+  add_layer("movable_cells", "Movable cells",
+            grid.movability().size() - std::ranges::count(grid.movability(), 0));
   PrintFigures(figures, flags.json);
   return absl::OkStatus();
 }
 
 void PrintMaps(const v1::ListMapsResponse& list) {
-  Table table = {{"NAME", "GRID", "POLYGONS", "LANDMARKS", "ZONES", "DIGEST"}};
+  Table table = {{"NAME", "GRID", "POLYGONS", "LANDMARKS", "ZONES", "VERSION", "DIGEST"}};
   for (const v1::MapInfo& map : list.maps()) {
     table.push_back({map.name(),
                      map.width() == 0 ? "-"
                                       : absl::StrCat(map.width(), " x ", map.height(), " at ",
                                                      map.resolution_m(), " m"),
                      absl::StrCat(map.polygon_count()), absl::StrCat(map.landmark_count()),
-                     absl::StrCat(map.zone_count()), map.digest()});
+                     absl::StrCat(map.zone_count()), absl::StrCat(map.version()), map.digest()});
   }
   PrintTable(table);
 }
 
 absl::Status LoadMapFile(const MapFlags& flags, const client::Client& client) {
   FLEETLOC_ASSIGN_OR_RETURN(const v1::Map map, ReadMapAloud(flags.file));
+  const absl::StatusOr<v1::MapInfo> info =
+      flags.new_version ? client.LoadMapVersion(flags.name, map) : client.LoadMap(flags.name, map);
+  if (absl::IsAlreadyExists(info.status())) {
+    return absl::AlreadyExistsError(absl::StrCat(
+        info.status().message(),
+        "\nIf this map is drawn in the same frame, --new-version moves the name's robots to it."));
+  }
   v1::ListMapsResponse loaded;
-  FLEETLOC_ASSIGN_OR_RETURN(*loaded.add_maps(), client.LoadMap(flags.name, map));
+  FLEETLOC_ASSIGN_OR_RETURN(*loaded.add_maps(), info);
   PrintMaps(loaded);
   return absl::OkStatus();
 }
@@ -78,15 +95,12 @@ absl::Status ListLoadedMaps(const MapFlags& flags, const client::Client& client)
 
 absl::Status SaveLoadedMap(const MapFlags& flags, const client::Client& client) {
   FLEETLOC_RETURN_IF_ERROR(CheckOutputPath("--output", flags.file, {".yaml", ".yml"}));
-  // The image is a file that the user did not name, and may well be the only original.
-  const std::filesystem::path image = std::filesystem::path(flags.file).replace_extension(".pgm");
-  for (const std::filesystem::path& path : {flags.file, image}) {
-    std::error_code ignored;
-    if (std::filesystem::exists(path, ignored)) {
-      return absl::AlreadyExistsError(path.string() + " exists; remove it or choose another name");
-    }
-  }
-  FLEETLOC_ASSIGN_OR_RETURN(const v1::Map map, client.GetMap(flags.name));
+  v1::GetMapRequest request;
+  request.set_map(flags.name);
+  if (flags.version) request.set_version(*flags.version);
+  if (flags.proposed) request.set_proposed(true);
+  FLEETLOC_ASSIGN_OR_RETURN(const v1::Map map, client.GetMapVersion(request));
+  FLEETLOC_RETURN_IF_ERROR(CheckPathsAreNew(formats::MapFilePaths(map, flags.file)));
   return formats::WriteMap(map, flags.file);
 }
 
@@ -111,6 +125,9 @@ void AddMapCommand(Command parent) {
                                 "fleetloc map load depot.yaml --name depot");
   load.Option("file", "FILE", flags->file, "The map's YAML file.").Required();
   load.Option("--name", "NAME", flags->name, "What robots will call it.").Required();
+  load.Switch("--new-version", flags->new_version,
+              "Replaces the content of a name in use. Its robots keep their poses, so the map must "
+              "be drawn in the same frame.");
   RunsOnServer(load, flags, LoadMapFile);
 
   Command list = map.Subcommand("list", "Lists a server's maps.", "fleetloc map list");
@@ -122,7 +139,15 @@ void AddMapCommand(Command parent) {
   save.Option("name", "NAME", flags->name, "The map's name or digest.").Required();
   save.Option("--output", "FILE", flags->file, "A new YAML file; a grid goes beside it.")
       .Required();
+  const Flag version =
+      save.Option("--version", "N", flags->version, "That version in place of the present one.")
+          .Between(1, UINT32_MAX);
+  save.Switch("--proposed", flags->proposed, "The map that the robots' scans propose.")
+      .Excludes(version);
   RunsOnServer(save, flags, SaveLoadedMap);
+
+  AddMapChangesCommand(map);
+  AddMapVersionCommands(map);
 
   Command remove =
       map.Subcommand("delete", "Deletes a map from a server.", "fleetloc map delete depot");
