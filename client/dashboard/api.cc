@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "client/dashboard/comparison.h"
 #include "client/formats/log/recording.h"
 #include "client/web/encoding.h"
 #include "core/base/status_macros.h"
@@ -63,7 +64,23 @@ absl::StatusOr<std::string> Api::Call(const std::string& method, const std::stri
   if (method == "ListMaps") return Reply(client.ListMaps());
   if (method == "GetMapPicture") {
     FLEETLOC_ASSIGN_OR_RETURN(const auto request, Parse<v1::GetMapRequest>(body));
-    return Reply(GetMapPicture(client, request.map()));
+    return Reply(GetMapPicture(client, request));
+  }
+  if (method == "CompareMaps") {
+    FLEETLOC_ASSIGN_OR_RETURN(const auto request, Parse<web::CompareMapsRequest>(body));
+    return Reply(CompareMaps(client, request));
+  }
+  if (method == "GetMapHistory") {
+    FLEETLOC_ASSIGN_OR_RETURN(const auto request, Parse<v1::GetMapHistoryRequest>(body));
+    return Reply(client.GetMapHistory(request.map()));
+  }
+  if (method == "PublishMap") {
+    FLEETLOC_ASSIGN_OR_RETURN(const auto request, Parse<v1::PublishMapRequest>(body));
+    return Reply(client.PublishMap(request));
+  }
+  if (method == "RollBackMap") {
+    FLEETLOC_ASSIGN_OR_RETURN(const auto request, Parse<v1::RollBackMapRequest>(body));
+    return Reply(client.RollBackMap(request));
   }
   if (method == "GetMapChanges") {
     FLEETLOC_ASSIGN_OR_RETURN(const auto request, Parse<v1::GetMapChangesRequest>(body));
@@ -113,10 +130,18 @@ absl::StatusOr<web::Site> Api::GetSite(const client::Client& client) const {
 }
 
 absl::StatusOr<web::MapPicture> Api::GetMapPicture(const client::Client& client,
-                                                   const std::string& map) {
+                                                   const v1::GetMapRequest& request) {
   const std::scoped_lock lock(map_mutex_);
-  FLEETLOC_ASSIGN_OR_RETURN(v1::Map content, client.GetMap(map));
+  FLEETLOC_ASSIGN_OR_RETURN(v1::Map content, client.GetMapVersion(request));
   return web::PictureOf(std::move(content));
+}
+
+absl::StatusOr<web::MapPicture> Api::CompareMaps(const client::Client& client,
+                                                 const web::CompareMapsRequest& request) {
+  const std::scoped_lock lock(map_mutex_);
+  FLEETLOC_ASSIGN_OR_RETURN(const v1::Map before, client.GetMapVersion(request.before()));
+  FLEETLOC_ASSIGN_OR_RETURN(v1::Map after, client.GetMapVersion(request.after()));
+  return PictureOfChanges(before, std::move(after));
 }
 
 }  // namespace fleetloc::dashboard

@@ -41,13 +41,15 @@ class Api {
   absl::Status Stream(const std::string& token, const std::string& body, WriteText write);
   absl::StatusOr<web::Site> GetSite(const client::Client& client) const;
   absl::StatusOr<web::MapPicture> GetMapPicture(const client::Client& client,
-                                                const std::string& map);
+                                                const v1::GetMapRequest& request);
+  absl::StatusOr<web::MapPicture> CompareMaps(const client::Client& client,
+                                              const web::CompareMapsRequest& request);
 
   std::stop_source stop_;
   const client::Client client_;
   const Settings settings_;
   std::atomic<int> viewers_ = 0;
-  // A map can take hundreds of megabytes, so one is fetched at a time.
+  // A map can take hundreds of megabytes, so one call at a time fetches any.
   std::mutex map_mutex_;
   Playground playground_;
 };

@@ -1,8 +1,7 @@
 #include "client/web/encoding.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <string_view>
+#include <array>
 #include <utility>
 
 #include "core/map/occupancy_grid.h"
@@ -11,31 +10,41 @@
 namespace fleetloc::web {
 namespace {
 
-uint32_t KindOf(char value) {
+uint32_t KindOf(uint8_t value) {
   const auto cell = static_cast<Cell>(value);
   return cell == Cell::kFree ? 1 : cell == Cell::kOccupied || cell == Cell::kFaintWall ? 2 : 0;
 }
 
-void AppendRuns(std::string_view row, MapPicture& picture) {
-  for (auto start = row.begin(); start != row.end();) {
-    const uint32_t kind = KindOf(*start);
-    const auto end =
-        std::find_if(start, row.end(), [&](char cell) { return KindOf(cell) != kind; });
-    picture.add_runs(4 * (end - start) + kind);
-    start = end;
-  }
-}
+uint32_t MovabilityKindOf(uint8_t percent) { return std::min((3 * percent + 50) / 100, 3); }
 
 }  // namespace
+
+google::protobuf::RepeatedField<uint32_t> RunsOf(std::string_view layer, size_t width,
+                                                 uint32_t (*kind_of)(uint8_t)) {
+  std::array<uint32_t, 256> kinds{};
+  for (int value = 0; value < 256; ++value) kinds[value] = kind_of(value);
+  google::protobuf::RepeatedField<uint32_t> runs;
+  for (size_t first = 0; width > 0 && first < layer.size(); first += width) {
+    const std::string_view row = layer.substr(first, width);
+    for (auto start = row.begin(); start != row.end();) {
+      const uint32_t kind = kinds[static_cast<uint8_t>(*start)];
+      const auto end =
+          std::find_if(start, row.end(), [&](uint8_t value) { return kinds[value] != kind; });
+      runs.Add(4 * (end - start) + kind);
+      start = end;
+    }
+  }
+  return runs;
+}
 
 MapPicture PictureOf(v1::Map map) {
   MapPicture picture;
   if (map.has_grid()) {
-    const std::string cells = std::exchange(*map.mutable_grid()->mutable_cells(), {});
-    const size_t width = std::max(map.grid().width(), 1U);
-    for (size_t start = 0; start < cells.size(); start += width) {
-      AppendRuns(std::string_view(cells).substr(start, width), picture);
-    }
+    v1::OccupancyGrid& grid = *map.mutable_grid();
+    *picture.mutable_runs() =
+        RunsOf(std::exchange(*grid.mutable_cells(), {}), grid.width(), KindOf);
+    *picture.mutable_movability_runs() =
+        RunsOf(std::exchange(*grid.mutable_movability(), {}), grid.width(), MovabilityKindOf);
   }
   *picture.mutable_map() = std::move(map);
   return picture;

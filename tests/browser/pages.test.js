@@ -3,7 +3,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { driveThroughRoom, writeGridRoom } from "./room.js";
 import {
+  button,
   eventually,
   fact,
   launchBrowser,
@@ -11,7 +13,9 @@ import {
   pixelsOf,
   readout,
   run,
+  signIn,
   startDashboard,
+  startGuardedServer,
   startRobot,
   startServer,
   tempFolder,
@@ -22,7 +26,6 @@ const browser = await launchBrowser();
 after(() => browser.close());
 
 const state = (page) => page.locator(".state:visible .entry").textContent();
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 
 async function downloaded(page, name) {
   const [download] = await Promise.all([page.waitForEvent("download"), button(page, name).click()]);
@@ -177,39 +180,17 @@ test("the page says when the server is away, and recovers by itself", async (t) 
 });
 
 test("a viewer signs in, sees the fleet and is refused an action", async (t) => {
-  const keys = join(tempFolder(t), "keys");
-  const created = run(
-    "fleetloc-server",
-    "credentials",
-    "create",
-    keys,
-    "--viewer",
-    "vera",
-    "--operator",
-    "otto",
-  );
-  const tokens = Object.fromEntries(
-    created
-      .trim()
-      .split("\n")
-      .map((line) => line.split(/\s+/, 2).reverse()),
-  );
-  const server = await startServer(t, { flags: ["--credentials", keys] });
-  const trust = ["--ca-file", join(keys, "server.crt")];
-  const dashboard = await startDashboard(t, "--playground", "--server", server.address, ...trust);
+  const { tokens, flags } = await startGuardedServer(t);
+  const dashboard = await startDashboard(t, "--playground", ...flags);
   const robot = await startRobot(
     dashboard,
     { scenario: "office", pose_known: true },
     tokens.operator,
   );
   await withPage(browser, dashboard, async (page) => {
-    const signIn = async (token) => {
-      await page.getByLabel("Token").fill(token);
-      await page.keyboard.press("Enter");
-    };
-    await signIn("wrong");
+    await signIn(page, "wrong");
     await page.locator("#sign-in-error").waitFor();
-    await signIn(` ${tokens.viewer} `);
+    await signIn(page, ` ${tokens.viewer} `);
     await page.getByText("vera · viewer").waitFor();
     await page.locator("#robots a").click();
     await page.getByText("Only an operator").waitFor();
@@ -270,30 +251,11 @@ test("the map shows where the floor has changed", async (t) => {
   const folder = tempFolder(t);
   const server = await startServer(t);
   const fleetloc = (...args) => run("fleetloc", ...args, "--server", server.address);
-  fleetloc("map", "load", writeRoom(folder), "--name", "room");
-
-  // The pillar is gone, and a post stands at (8, 4).
-  const scanFrom = (x, y) =>
-    Array.from({ length: 360 }, (_, degrees) => {
-      const [dx, dy] = [Math.cos, Math.sin].map((f) => f(((degrees + 0.5) * Math.PI) / 180));
-      const [along, aside] = [(8 - x) * dx + (4 - y) * dy, (8 - x) * dy - (4 - y) * dx];
-      if (along > 0 && Math.abs(aside) < 0.3) return along - Math.sqrt(0.09 - aside ** 2);
-      return Math.min(((dx > 0 ? 10 : 0) - x) / dx, ((dy > 0 ? 6 : 0) - y) / dy);
-    });
-  const geometry = { angle_min_rad: Math.PI / 360, angle_increment_rad: Math.PI / 180 };
-  const updates = Array.from({ length: 60 }, (_, i) => {
-    const x_m = 3 + i / 15;
-    const scans = [{ ...geometry, ranges_m: scanFrom(x_m, 1) }];
-    return JSON.stringify({ update: { stamp_s: i, odometry: { x_m }, scans } });
-  });
-  const log = join(folder, "drive.jsonl");
-  writeFileSync(log, `${updates.join("\n")}\n`);
-  for (const robot of ["a", "b", "c", "d"]) {
-    fleetloc("replay", "--map=room", `--log=${log}`, "--initial-pose=3,1,0", `--session=${robot}`);
-  }
+  fleetloc("map", "load", writeGridRoom(folder), "--name", "room");
+  driveThroughRoom(fleetloc, folder, "room");
 
   await withPage(browser, await startDashboard(t, "--server", server.address), async (page) => {
-    await page.getByText("Appeared").waitFor();
+    await page.locator("#fleet").getByText("Appeared").waitFor();
     const [walls, changes] = [await pixelsOf(page, 0, "wall"), await pixelsOf(page, 1, "change")];
     const x_m = (pixel) => (10 * (pixel - walls.left)) / (walls.right - walls.left);
     assert.ok(Math.abs(x_m(changes.left) - 2.3) < 0.7, `The pillar is at ${x_m(changes.left)}.`);

@@ -49,6 +49,18 @@ export function startServer(t, { listen = "127.0.0.1:0", state = ":memory:", fla
   return start(t, "listening on ", "fleetloc-server", args);
 }
 
+/** A server with TLS, and a token for the viewer vera and for the operator otto. */
+export async function startGuardedServer(t) {
+  const keys = join(tempFolder(t), "keys");
+  const callers = ["--viewer", "vera", "--operator", "otto"];
+  const lines = run("fleetloc-server", "credentials", "create", keys, ...callers)
+    .trim()
+    .split("\n");
+  const tokens = Object.fromEntries(lines.map((line) => line.split(/\s+/, 2).reverse()));
+  const { address } = await startServer(t, { flags: ["--credentials", keys] });
+  return { tokens, flags: ["--server", address, "--ca-file", join(keys, "server.crt")] };
+}
+
 export async function startDashboard(t, ...flags) {
   const args = ["dashboard", "--listen", "127.0.0.1:0", ...flags];
   return new URL((await start(t, "serving ", "fleetloc", args)).address).origin;
@@ -98,6 +110,13 @@ export async function startRobot(dashboard, request, token) {
   return { map, frame, step };
 }
 
+export const button = (page, name) => page.getByRole("button", { name, exact: true });
+
+export async function signIn(page, token) {
+  await page.getByLabel("Token").fill(token);
+  await page.keyboard.press("Enter");
+}
+
 export const fact = (page, label) =>
   page.locator(`dt:text-is("${label}") + dd`).locator("visible=true");
 
@@ -108,7 +127,7 @@ export function metres(text) {
   return Number.parseFloat(text) / (text.endsWith("cm") ? 100 : 1);
 }
 
-/** Counts and boxes the pixels of a theme's colour in a map's layer: 0 below, 1 above. */
+/** Counts and boxes the pixels of a theme's colour in a map's layer: 0 below, 1 above; then the next map's. */
 export function pixelsOf(page, layer, color) {
   return page
     .locator(".map:visible canvas")

@@ -36,6 +36,22 @@ export function setText(node, text) {
 }
 
 /**
+ * Reuses the options, since replacing them would close the menu under the viewer's hand.
+ * @param {HTMLSelectElement} select
+ * @param {[value: string, text: string][]} options
+ * @param {string} chosen
+ */
+export function setOptions(select, options, chosen) {
+  select.length = options.length;
+  options.forEach(([value, text], i) => {
+    const option = select.options[i];
+    if (option.value !== value) option.value = value;
+    setText(option, text);
+  });
+  if (select.value !== chosen) select.value = chosen;
+}
+
+/**
  * @param {string} path SVG path data within 9 units of the origin.
  * @returns {SVGSVGElement}
  */

@@ -6,23 +6,32 @@ import { color } from "./theme.js";
 /** @import { OccupancyGrid, Point } from "./messages.js" */
 /** @import { Painter } from "./painter.js" */
 
+/** @typedef {[color: string, opacity: number][]} Palette For each kind of run. */
+
+/** @type {Palette} */
+const CELLS = [
+  ["unknown", 1],
+  ["floor", 1],
+  ["wall", 1],
+];
 const TILE_SIDE = 512;
 /** A megabyte each, and enough for a 4K screen twice over. */
 const MAX_TILES = 128;
 
 /**
- * Draws a grid of any size from its runs (see MapPicture in web.proto). Only the tiles in view
- * are ever expanded, at the detail that the zoom needs. A wall wins over the floor that shares its
- * pixel, so thin walls stay visible from afar.
+ * Draws a grid of any size from its runs (see MapPicture in page.proto). Only the tiles in view
+ * are ever expanded, at the detail that the zoom needs. The highest kind in a pixel wins, so thin
+ * walls stay visible from afar.
  */
 export class GridTiles {
   /**
-   * The corners of the part that is not unknown.
+   * The corners of the part whose kind is not 0.
    * @type {Point[]}
    */
   outline = [];
   #grid;
   #runs;
+  #palette;
   /** The index of each row's first run, and of the end. */
   #rowStarts;
   /**
@@ -35,7 +44,8 @@ export class GridTiles {
    * @param {OccupancyGrid} grid
    * @param {number[]} runs
    */
-  constructor(grid, runs) {
+  constructor(grid, runs, palette = CELLS) {
+    this.#palette = palette;
     this.#grid = grid;
     this.#runs = Uint32Array.from(runs);
     this.#rowStarts = new Uint32Array(grid.height + 1);
@@ -113,7 +123,7 @@ export class GridTiles {
   /** @type {(level: number, column: number, row: number) => HTMLCanvasElement} */
   #tile(level, column, row) {
     const key = [level, column, row, color("floor")].join();
-    const tile = this.#tiles.get(key) ?? paintTile(this.#pool(level, column, row));
+    const tile = this.#tiles.get(key) ?? paintTile(this.#pool(level, column, row), this.#palette);
     this.#tiles.delete(key);
     this.#tiles.set(key, tile);
     const [oldest] = this.#tiles.keys();
@@ -147,16 +157,16 @@ export class GridTiles {
   }
 }
 
-/** @type {(kinds: Uint8Array) => HTMLCanvasElement} */
-function paintTile(kinds) {
-  const channels = ["unknown", "floor", "wall"].flatMap((name) => [
+/** @type {(kinds: Uint8Array, palette: Palette) => HTMLCanvasElement} */
+function paintTile(kinds, palette) {
+  const channels = palette.flatMap(([name, opacity]) => [
     ...(color(name).match(/\d+/g) ?? []).map(Number),
-    255,
+    255 * opacity,
   ]);
-  const palette = new Uint32Array(Uint8Array.from(channels).buffer);
+  const colors = new Uint32Array(Uint8Array.from(channels).buffer);
   const image = new ImageData(TILE_SIDE, TILE_SIDE);
   const pixels = new Uint32Array(image.data.buffer);
-  for (let i = 0; i < kinds.length; i++) pixels[i] = palette[kinds[i]];
+  for (let i = 0; i < kinds.length; i++) pixels[i] = colors[kinds[i]];
   const canvas = element("canvas", { width: `${TILE_SIDE}`, height: `${TILE_SIDE}` });
   canvas.getContext("2d")?.putImageData(image, 0, 0);
   return canvas;

@@ -33,6 +33,11 @@ export class MapView {
   #home;
   /** Whether to keep the whole map in view as the window changes. */
   #atHome = true;
+  /**
+   * The views that share the camera.
+   * @type {MapView[]}
+   */
+  #linked = [this];
   #below;
   #above;
   /** @type {Map<number, {x: number, y: number}>} */
@@ -69,9 +74,29 @@ export class MapView {
    * @param {Box | undefined} home What "the whole map" is.
    */
   setBackdrop(backdrop, home = backdrop?.bounds) {
+    this.replaceBackdrop(backdrop, home);
+    this.showAll();
+  }
+
+  /**
+   * For a map in the same frame: the view stays where the user has moved it.
+   * @param {Backdrop | undefined} backdrop
+   * @param {Box | undefined} home
+   */
+  replaceBackdrop(backdrop, home = backdrop?.bounds) {
     this.#backdrop = backdrop;
     this.#home = home;
-    this.showAll();
+    this.#moved(this.#atHome);
+  }
+
+  /**
+   * Makes a view of the same size pan and zoom with this one.
+   * @param {MapView} other
+   */
+  link(other) {
+    other.camera = this.camera;
+    other.#linked = this.#linked;
+    this.#linked.push(other);
   }
 
   showAll() {
@@ -100,9 +125,11 @@ export class MapView {
   }
 
   #moved(atHome = false) {
-    this.#atHome = atHome;
-    this.#below.invalidate();
-    this.#above.invalidate();
+    for (const view of this.#linked) {
+      view.#atHome = atHome;
+      view.#below.invalidate();
+      view.#above.invalidate();
+    }
   }
 
   /** @type {(factor: number, x?: number, y?: number) => void} */

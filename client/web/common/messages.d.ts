@@ -46,10 +46,43 @@ export interface MapPicture {
     landmarks: (Point & { id?: number })[];
     zones: { kind: string; area: Polygon }[];
     bounds?: Region;
+    movable_areas: Polygon[];
+    fixed_areas: Polygon[];
   };
   runs: number[];
+  movability_runs: number[];
+  change_runs: number[];
+}
+export interface MapInfo {
+  name: string;
+  digest: string;
+  version: number;
+}
+export interface MapRequest {
+  map: string;
+  version?: number;
+  proposed?: boolean;
+}
+/** JSON has 64-bit numbers as text. */
+export interface ChangedCells {
+  appeared: string;
+  vanished: string;
+  discovered: string;
+}
+export interface MapVersion {
+  version: number;
+  digest: string;
+  cause:
+    "CAUSE_UNSPECIFIED" | "CAUSE_UPLOAD" | "CAUSE_PUBLISH" | "CAUSE_SCHEDULE" | "CAUSE_ROLLBACK";
+  time?: string;
+  author: string;
+  restored_version: number;
+  changed?: ChangedCells;
 }
 export interface MapChanges {
+  changed?: ChangedCells;
+  version: number;
+  resolution_m: number;
   patch_side_m: number;
   patches: (Point & { kind: "KIND_APPEARED" | "KIND_VANISHED"; persistence: number })[];
 }
@@ -91,8 +124,10 @@ export interface Stages {
 export interface Belief {
   epoch: string;
   sequence: string;
+  map: string;
   estimate: Estimate;
-  clusters: (Gaussian & { weight: number })[];
+  /** Only those on another floor name their map. */
+  clusters: (Gaussian & { weight: number; map?: string })[];
   particles?: Particles;
   scan?: { x_m: number[]; y_m: number[]; classes: BeamClass[] };
 }
@@ -159,8 +194,18 @@ export interface Frame {
 /** Each of the dashboard's calls that answers in JSON, as [request, response]. */
 export interface Calls {
   GetSite: [object, Site];
-  ListMaps: [object, { maps: { name: string; digest: string }[] }];
-  GetMapPicture: [{ map: string }, MapPicture];
+  ListMaps: [object, { maps: MapInfo[] }];
+  GetMapPicture: [MapRequest, MapPicture];
+  CompareMaps: [{ before: MapRequest; after: MapRequest }, MapPicture];
+  GetMapHistory: [{ map: string }, { versions: MapVersion[] }];
+  PublishMap: [
+    { map: string; areas: Polygon[]; expected_version: number },
+    { version?: MapVersion },
+  ];
+  RollBackMap: [
+    { map: string; version: number; expected_version: number },
+    { version?: MapVersion },
+  ];
   GetMapChanges: [{ map: string }, MapChanges];
   Kidnap: [{ session: string; carried?: { region?: Region }; drill?: { offset: Pose } }, object];
   StartRun: [

@@ -94,7 +94,8 @@ function paintScan(painter, pose, scan) {
  */
 function paintClusters(painter, clusters) {
   const heavy = clusters.filter(({ weight }) => weight >= MIN_RIVAL_SHARE);
-  for (const { mean, covariance, weight } of heavy) {
+  for (const { mean, covariance, weight, map } of heavy) {
+    if (map !== undefined) continue;
     painter.ellipse(mean, covariance, { color: heavy.length > 1 ? "doubt" : "accent", width: 1 });
     if (heavy.length === 1) continue;
     painter.glyph(RIVAL, mean);

@@ -147,9 +147,10 @@ export class BeliefPanel {
   }
 
   /** @param {Belief} belief */
-  #extendTrail({ epoch, estimate: { pose, state, jump_count } }) {
-    if (!pose || !isPlaced(state)) return;
+  #extendTrail({ epoch, map, estimate: { pose, state, jump_count } }) {
     const before = this.belief;
+    if (before?.map !== map) this.trail = [];
+    if (!pose || !isPlaced(state)) return;
     if (before?.epoch !== epoch) this.trail = [];
     const unbroken = before?.estimate.jump_count === jump_count && isPlaced(before.estimate.state);
     if (!unbroken || !this.trail.length) this.trail.push([pose]);

@@ -1,9 +1,10 @@
 import { byId, iconButton, isPressed, onToggle, setPressed, setText } from "../common/dom.js";
+import { formatShare } from "../common/format.js";
 import { CONDITIONS, cross, isPlaced } from "../common/glyphs.js";
 import { MapView } from "../common/map_view.js";
 import { distance } from "../common/painter.js";
 import { hasCode, sleep, watch } from "./api.js";
-import { BEAMS, PARTICLE, paintBelief, showLegend } from "./belief_layer.js";
+import { BEAMS, MIN_RIVAL_SHARE, PARTICLE, paintBelief, showLegend } from "./belief_layer.js";
 import { BeliefPanel } from "./belief_panel.js";
 import { MapPicker } from "./map_picker.js";
 import { showLive } from "./notices.js";
@@ -22,6 +23,14 @@ const AIMING_NOTE = "Press where the robot is, and drag the way that it faces. E
 
 const now_s = () => performance.now() / 1000;
 
+/** @type {(belief: Belief) => string[]} */
+function otherFloorsOf({ clusters }) {
+  return [...Map.groupBy(clusters, ({ map }) => map)].flatMap(([map, places]) => {
+    const share = places.reduce((sum, { weight }) => sum + weight, 0);
+    return map !== undefined && share >= MIN_RIVAL_SHARE ? `${map} (${formatShare(share)})` : [];
+  });
+}
+
 /** The map with every robot, the list, and the selected robot's belief. */
 export class FleetView {
   /** @type {Robot[]} */
@@ -34,6 +43,8 @@ export class FleetView {
   #list = new RobotList(() => this.#map.invalidate());
   #picker = new MapPicker(this.#map, () => (location.hash = ""));
   #panel = new BeliefPanel(byId("robot-belief"));
+  #floor = this.#panel.addFact("Map");
+  #otherFloors = this.#panel.addFact("Or on");
   #actions = new RobotActions(this.#map);
 
   constructor() {
@@ -94,7 +105,7 @@ export class FleetView {
     this.#picker.offer(robots);
     byId("robot").hidden = this.#follow.hidden = !selected;
     if (selected) {
-      this.#picker.show(selected.map_digest);
+      if (this.#picker.show(this.#picker.mapOf(selected))) this.#approaching = true;
       this.#panel.showCondition(conditionOfRobot(selected));
       this.#panel.showTime(now_s());
       this.#keepInView(selected);
@@ -105,6 +116,10 @@ export class FleetView {
   /** @param {Belief} belief */
   #showBelief(belief) {
     this.#panel.add(belief, now_s());
+    const rivals = otherFloorsOf(belief);
+    setText(this.#floor, belief.map);
+    setText(this.#otherFloors, rivals.join(", "));
+    this.#otherFloors.classList.toggle("absent", !rivals.length);
     this.#map.invalidate();
   }
 
@@ -125,7 +140,7 @@ export class FleetView {
   /** The listed robots that have a place on this map, the most urgent first. */
   #placed() {
     return this.#list.listed.flatMap(({ pose, ...robot }) =>
-      pose && robot.map_digest === this.#picker.digest ? [{ ...robot, pose }] : [],
+      pose && this.#picker.mapOf(robot) === this.#picker.shown ? [{ ...robot, pose }] : [],
     );
   }
 
@@ -140,10 +155,11 @@ export class FleetView {
   /** @param {Painter} painter */
   #paint(painter) {
     const selected = this.#selected;
-    const belief = selected && this.#panel.belief;
+    // The belief and the fleet arrive apart, so one may tell of a new floor before the other.
+    const belief = selected?.map === this.#panel.belief?.map ? this.#panel.belief : undefined;
     this.#picker.paintChanges(painter);
     const others = this.#placed().filter(
-      ({ name, pose }) => painter.camera.sees(pose, 20) && !(belief && name === selected.name),
+      ({ name, pose }) => painter.camera.sees(pose, 20) && !(belief && name === selected?.name),
     );
     const crowded = others.length > MAX_LABELS;
     /** @type {(robot: Robot) => boolean} */
@@ -152,7 +168,7 @@ export class FleetView {
       const size = standsOut(robot) ? 1.1 : 0.75;
       painter.glyph(CONDITIONS[conditionOfRobot(robot)], robot.pose, { size, halo: true });
     }
-    if (belief) {
+    if (selected && belief) {
       paintBelief(painter, belief, this.#panel.trail, CONDITIONS[conditionOfRobot(selected)].color);
       if (belief.estimate.pose) painter.label(selected.name, belief.estimate.pose, 30);
     }

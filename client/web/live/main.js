@@ -4,6 +4,7 @@ import { byId, setText } from "../common/dom.js";
 import { themeButton } from "../common/theme.js";
 import { ApiError, call, hasCode, messageOf, sleep, token } from "./api.js";
 import { FleetView } from "./fleet_view.js";
+import { MapsView } from "./maps_view.js";
 import { showOutage, signIn } from "./notices.js";
 import { PlaygroundView } from "./playground_view.js";
 
@@ -11,6 +12,7 @@ import { PlaygroundView } from "./playground_view.js";
 
 const RETRY_MS = 1000;
 const fleet = new FleetView();
+const maps = new MapsView();
 const playground = new PlaygroundView();
 
 /** @param {Site} site */
@@ -18,7 +20,8 @@ function showCaller({ caller, scenarios }) {
   const role = caller.role === "ROLE_OPERATOR" ? "operator" : "viewer";
   setText(byId("caller"), caller.name && `${caller.name} · ${role}`);
   byId("sign-out").hidden = !caller.name;
-  byId("tabs").hidden = !scenarios.length;
+  byId("tabs").hidden = false;
+  byId("playground-tab").hidden = !scenarios.length;
 }
 
 /**
@@ -32,12 +35,14 @@ async function connect(signal) {
   }
   showCaller(site);
   const place = new URLSearchParams(location.hash.slice(1));
-  const shown = place.has("playground") && site.scenarios.length ? "playground" : "fleet";
-  for (const view of ["fleet", "playground"]) {
+  let shown = place.has("maps") ? "maps" : "fleet";
+  if (place.has("playground") && site.scenarios.length) shown = "playground";
+  for (const view of ["fleet", "maps", "playground"]) {
     byId(view).hidden = view !== shown;
     byId(`${view}-tab`).setAttribute("aria-current", String(view === shown));
   }
   if (shown === "playground") await playground.run(site, signal);
+  else if (shown === "maps") await maps.run(site, place.get("maps") ?? "", signal);
   else await fleet.run(site, place.get("robot") ?? "", signal);
 }
 

@@ -1,9 +1,11 @@
 import { Backdrop } from "../common/backdrop.js";
-import { byId, isPressed, onToggle, setText } from "../common/dom.js";
+import { byId, isPressed, onToggle, setOptions, setText } from "../common/dom.js";
 import { formatCount } from "../common/format.js";
 import { square } from "../common/glyphs.js";
 import { color } from "../common/theme.js";
 import { call, messageOf, sleep } from "./api.js";
+import { MapCatalog } from "./map_catalog.js";
+import { NO_MAPS_NOTE, linkToMap } from "./maps_view.js";
 
 /** @import { Glyph } from "../common/glyphs.js" */
 /** @import { MapView } from "../common/map_view.js" */
@@ -11,6 +13,8 @@ import { call, messageOf, sleep } from "./api.js";
 /** @import { Painter } from "../common/painter.js" */
 
 const REFRESH_MS = 3000;
+/** A robot in doubt about its floor switches between a few maps again and again. */
+const KEPT_PICTURES = 4;
 
 /** @type {Glyph[]} */
 const CHANGES = [
@@ -20,16 +24,23 @@ const CHANGES = [
 
 /** Which map the fleet view shows, with its picture and what has changed on its floor. */
 export class MapPicker {
-  /** Maps go by digest, since a name may be given to another map while robots use the old one. */
-  digest = "";
+  /** A name, or the digest of content that has none. */
+  shown = "";
   /** Why there is no map to see, if so. */
   note = "";
   #view;
   #choice = byId("map-choice", HTMLSelectElement);
   #toggle = byId("changes");
-  /** @type {{name: string, digest: string}[]} */
-  #loaded = [];
+  #catalog = new MapCatalog();
+  /** @type {Robot[]} */
+  #robots = [];
+  /** The digest of the picture in view, if any. */
   #pictured = "";
+  /**
+   * By digest, the oldest first.
+   * @type {Map<string, Backdrop>}
+   */
+  #pictures = new Map();
   /** @type {MapChanges | undefined} */
   #changes;
   /** Aborted to refresh at once. */
@@ -50,7 +61,7 @@ export class MapPicker {
 
   /** Whether the picture is that of the chosen map. */
   get ready() {
-    return this.#pictured === this.digest && this.digest !== "";
+    return this.#pictured !== "";
   }
 
   /** @returns {Glyph[]} */
@@ -58,15 +69,28 @@ export class MapPicker {
     return isPressed(this.#toggle) && this.#changes?.patches.length ? CHANGES : [];
   }
 
-  /** @param {string} digest */
-  show(digest) {
-    if (digest === this.digest) return;
-    this.digest = this.#choice.value = digest;
-    this.#pictured = "";
-    this.#view.setBackdrop(undefined);
+  /** @param {Pick<Robot, "map" | "map_digest">} robot */
+  mapOf(robot) {
+    return this.#catalog.mapOf(robot);
+  }
+
+  /**
+   * @param {string} map
+   * @returns {boolean} Whether the view has changed to other content.
+   */
+  show(map) {
+    if (map === this.shown || !this.#catalog.loaded) return false;
+    this.shown = this.#choice.value = map;
+    byId("maps-tab", HTMLAnchorElement).hash = linkToMap(this.#catalog.loaded.has(map) ? map : "");
     this.#showChanges(undefined);
-    this.note = digest ? "Loading the map…" : "";
     this.#rest.abort();
+    const digest = this.#catalog.digestOf(map);
+    if (digest === this.#pictured) return false;
+    const backdrop = this.#pictures.get(digest);
+    this.#pictured = backdrop ? digest : "";
+    this.#view.setBackdrop(backdrop);
+    this.note = map && !backdrop ? "Loading the map…" : "";
+    return true;
   }
 
   /**
@@ -74,25 +98,25 @@ export class MapPicker {
    * @param {Robot[]} robots
    */
   offer(robots) {
-    const maps = new Map(this.#loaded.map(({ name, digest }) => [digest, { name, robots: 0 }]));
-    for (const robot of robots) {
-      const map = maps.get(robot.map_digest) ?? { name: robot.map, robots: 0 };
-      maps.set(robot.map_digest, { ...map, robots: map.robots + 1 });
+    this.#robots = robots;
+    const { loaded } = this.#catalog;
+    if (!loaded) return;
+    const maps = new Map([...loaded.keys()].map((name) => [name, { name, robots: 0 }]));
+    for (const [map, present] of Map.groupBy(robots, (robot) => this.mapOf(robot))) {
+      maps.set(map, { name: loaded.has(map) ? map : present[0].map, robots: present.length });
     }
     const entries = [...maps].sort(([, a], [, b]) => a.name.localeCompare(b.name));
-    // The options are reused, since replacing them would close the menu under the viewer's hand.
-    this.#choice.length = entries.length;
-    entries.forEach(([digest, map], i) => {
-      const option = this.#choice.options[i];
-      if (option.value !== digest) option.value = digest;
-      setText(option, `${map.name} (${map.robots})`);
-    });
-    if (this.#choice.value !== this.digest) this.#choice.value = this.digest;
+    setOptions(
+      this.#choice,
+      entries.map(([map, { name, robots: count }]) => [map, `${name} (${count})`]),
+      this.shown,
+    );
     this.#choice.hidden = this.#toggle.hidden = !maps.size;
-    if (!maps.has(this.digest)) {
-      this.show(entries.sort(([, a], [, b]) => b.robots - a.robots).at(0)?.[0] ?? "");
+    if (!maps.has(this.shown)) {
+      const busiest = entries.sort(([, a], [, b]) => b.robots - a.robots).at(0)?.[0];
+      this.show(this.#catalog.nameOf(this.shown) ?? busiest ?? "");
     }
-    if (!maps.size) this.note = "The server has no map yet. Load one with fleetloc map load.";
+    if (!maps.size) this.note = NO_MAPS_NOTE;
   }
 
   /** @param {AbortSignal} signal */
@@ -127,15 +151,27 @@ export class MapPicker {
 
   /** @param {AbortSignal} signal Aborted when another map is chosen. */
   async #refresh(signal) {
-    const map = this.digest;
-    if (map && !this.ready) {
-      const picture = await call("GetMapPicture", { map }, signal);
+    await this.#catalog.refresh(this.#robots, signal);
+    const map = this.shown;
+    if (!map) return;
+    const digest = this.#catalog.digestOf(map);
+    if (digest !== this.#pictured) {
+      const backdrop = this.#pictures.get(digest) ?? (await this.#fetchPicture(digest, signal));
       signal.throwIfAborted();
-      this.#view.setBackdrop(new Backdrop(picture));
-      [this.#pictured, this.note] = [map, ""];
+      this.#view.replaceBackdrop(backdrop);
+      [this.#pictured, this.note] = [digest, ""];
+      this.#showChanges(undefined);
     }
-    this.#loaded = (await call("ListMaps", {}, signal)).maps;
-    if (map) this.#showChanges(await call("GetMapChanges", { map }, signal));
+    this.#showChanges(await call("GetMapChanges", { map }, signal));
+  }
+
+  /** @type {(digest: string, signal: AbortSignal) => Promise<Backdrop>} */
+  async #fetchPicture(digest, signal) {
+    const backdrop = new Backdrop(await call("GetMapPicture", { map: digest }, signal));
+    this.#pictures.set(digest, backdrop);
+    const [oldest] = this.#pictures.keys();
+    if (this.#pictures.size > KEPT_PICTURES) this.#pictures.delete(oldest);
+    return backdrop;
   }
 
   /** @param {MapChanges | undefined} changes */

@@ -13,10 +13,32 @@ let live = false;
  * Shows a line for a few seconds.
  * @param {string} text
  */
-export function notify(text) {
+function notify(text) {
   setText(byId("notice"), text);
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => setText(byId("notice"), ""), 6000);
+}
+
+/** @param {Promise<string>} outcome What to say when an action has succeeded. */
+export function report(outcome) {
+  outcome.then(notify, (error) => notify(`That failed: ${messageOf(error)}`));
+}
+
+/** @type {(question: string, effect: string, verb: string) => Promise<boolean>} */
+export async function askToConfirm(question, effect, verb) {
+  const dialog = byId("confirm", HTMLDialogElement);
+  setText(byId("confirm-title"), question);
+  setText(byId("confirm-effect"), effect);
+  setText(byId("confirm-yes"), verb);
+  return Boolean(await answerTo(dialog));
+}
+
+/** @param {HTMLDialogElement} dialog */
+async function answerTo(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  return dialog.returnValue;
 }
 
 export function showLive() {
@@ -51,9 +73,6 @@ export function showOutage(error) {
 export async function signIn(refusal) {
   const [dialog, input] = [byId("sign-in", HTMLDialogElement), byId("token", HTMLInputElement)];
   setText(byId("sign-in-error"), token.get() ? refusal : "");
-  dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  token.set(dialog.returnValue ? input.value.trim() : "");
+  token.set((await answerTo(dialog)) ? input.value.trim() : "");
   input.value = "";
 }

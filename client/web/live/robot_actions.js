@@ -1,9 +1,9 @@
 import { byId, isPressed, onToggle, setPressed, setText } from "../common/dom.js";
 import { distance } from "../common/painter.js";
-import { call, messageOf, post } from "./api.js";
+import { call, post } from "./api.js";
 import { paintPose } from "./belief_layer.js";
 import { download } from "./download.js";
-import { notify } from "./notices.js";
+import { report } from "./notices.js";
 
 /** @import { MapView } from "../common/map_view.js" */
 /** @import { Point } from "../common/messages.js" */
@@ -94,18 +94,20 @@ export class RobotActions {
     };
     // Not a Reset, whose new epoch would shut the robot out of its own session.
     const request = { session: this.#session, carried: { region } };
-    report(call("Kidnap", request), "Pose set. The next scans will refine it.");
+    report(call("Kidnap", request).then(() => "Pose set. The next scans will refine it."));
   }
 
   /** @param {string} kind */
   #kidnap(kind) {
     const session = this.#session;
     if (kind === "carried") {
-      report(call("Kidnap", { session, carried: {} }), "Searching the whole map.");
+      report(call("Kidnap", { session, carried: {} }).then(() => "Searching the whole map."));
     } else if (kind === "drill") {
       const angle = 2 * Math.PI * Math.random();
       const offset = { x_m: DRILL_M * Math.cos(angle), y_m: DRILL_M * Math.sin(angle), yaw_rad: 0 };
-      report(call("Kidnap", { session, drill: { offset } }), "Belief moved. The drill is on.");
+      report(
+        call("Kidnap", { session, drill: { offset } }).then(() => "Belief moved. The drill is on."),
+      );
     }
   }
 
@@ -114,17 +116,9 @@ export class RobotActions {
     const saved = post("GetRecording", { session })
       .then((response) => response.blob())
       .then((content) => download(`${session}.jsonl`, new Blob([content])));
-    report(saved, "Recording saved. fleetloc replay reads it.");
+    report(saved.then(() => "Recording saved. fleetloc replay reads it."));
   }
 }
 
 /** @type {(from: Point, to: Point) => number} */
 const headingOf = (from, to) => Math.atan2(to.y_m - from.y_m, to.x_m - from.x_m);
-
-/** @type {(action: Promise<unknown>, success: string) => void} */
-function report(action, success) {
-  action.then(
-    () => notify(success),
-    (error) => notify(`That failed: ${messageOf(error)}`),
-  );
-}
