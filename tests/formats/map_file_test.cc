@@ -175,7 +175,7 @@ TEST(MapFileTest, ReadsBackWhatItWrites) {
 TEST(MapFileTest, ReadsMovabilityFromWhiteToBlackAndNamesItsSources) {
   const TempFolder folder;
   folder.Write("my map.pgm", "P2 3 2 255 0 0 0 254 254 254\n");
-  folder.Write("moves.pgm", "P2 3 2 255 0 128 255 64 254 1\n");
+  folder.Write("moves.pgm", "P2 3 2 255 0 128 255 64 254 1");
   const std::string yaml = folder.Write("map.yaml", kGridYaml + "movability: moves.pgm"s);
   const MapFile file = Must(ReadMap(yaml));
   EXPECT_THAT(file.map.grid().movability(), ElementsAre(75, 0, 100, 100, 50, 0));

@@ -69,6 +69,8 @@ absl::StatusOr<GreyImage> DecodeImage(std::string file) {
     // Without the comments, since GraphicsMagick prints a warning for a second one.
     const std::string numbers =
         absl::StrCat("\n", header->width, " ", header->height, "\n", header->white, "\n");
+    // It also takes a text whose last number ends the file for one that was cut off.
+    if (file[1] == '2') file += '\n';
     return DecodeWithMagick(file.replace(2, header->size - 2, numbers));
   }
   const size_t pixel_count = size_t{header->width} * header->height;
