@@ -80,6 +80,11 @@ void AddSettings(CLI::App& app, Arguments& arguments) {
   add_number("--expire-after-s", fleet.expire_after_s, 0, 1e9,
              "A session without a request for this long is deleted; 0: never");
   add_number("--recorder-kb", fleet.recorder_kb, 0, 1e6, "Flight recorder of each session; 0: off");
+  add("--gather-evidence", fleet.gather_evidence, "Learn from the robots' scans how maps change");
+  add_number("--publish-interval-s", fleet.publish_interval_s, 0, 1e9,
+             "How often each map's proposal is published; 0: only by an operator");
+  add_number("--kept-map-versions", fleet.kept_map_versions, 1, 1000,
+             "Versions of a map that its history keeps");
   add_number(
       "--max-memory-mb", fleet.max_memory_mb, 0, 1e9,
       "For maps, sessions and calls; 0: up to three quarters of the machine's or container's");

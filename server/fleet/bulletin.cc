@@ -32,13 +32,36 @@ void Bulletin::Replace(std::optional<v1::SessionSummary> summary) {
   stored_version_ = version_;
 }
 
-void Bulletin::Publish(uint64_t sequence, const v1::Estimate& estimate) {
+void Bulletin::Publish(uint64_t sequence, const v1::Estimate& estimate,
+                       const stored::Floor& floor) {
   const MutexLock lock(mutex_);
   LogNews(summary_->session(), summary_->estimate(), estimate);
   summary_->set_sequence(sequence);
   *summary_->mutable_estimate() = estimate;
+  summary_->set_map(floor.name());
+  summary_->set_map_digest(floor.digest());
   SetLastRequestToNow(*summary_);
   NoteChange();
+}
+
+void Bulletin::NoteMove(const stored::Floor& floor, bool must_be_stored) {
+  const MutexLock lock(mutex_);
+  const bool stays_stored = stored_version_ == version_ && !must_be_stored;
+  const auto last_use = last_use_;
+  summary_->set_map_digest(floor.digest());
+  NoteChange();
+  last_use_ = last_use;
+  if (stays_stored) stored_version_ = version_;
+}
+
+void Bulletin::SetNeededDigests(std::set<std::string> digests) {
+  const MutexLock lock(mutex_);
+  needed_digests_ = std::move(digests);
+}
+
+std::set<std::string> Bulletin::needed_digests() const {
+  const MutexLock lock(mutex_);
+  return needed_digests_;
 }
 
 void Bulletin::NoteChange() {

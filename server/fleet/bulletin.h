@@ -5,10 +5,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "fleetloc/v1/fleet.pb.h"
 #include "server/base/mutex.h"
 #include "server/fleet/snapshot.h"
+#include "server/schema/stored.pb.h"
 
 namespace fleetloc::server {
 
@@ -18,8 +21,15 @@ class Bulletin {
  public:
   // For a filter that has come into memory as the store has it, or, without a summary, has left.
   void Replace(std::optional<v1::SessionSummary> summary);
-  // After a request. Logs a change of state and new findings.
-  void Publish(uint64_t sequence, const v1::Estimate& estimate);
+  // After a request. Logs a change of state and new findings. `floor` is the estimate's.
+  void Publish(uint64_t sequence, const v1::Estimate& estimate, const stored::Floor& floor);
+  // After a move to another version of a map, which is no use of the session. `floor` is the
+  // estimate's.
+  void NoteMove(const stored::Floor& floor, bool must_be_stored);
+
+  // Of the content that the filter and its recording need.
+  void SetNeededDigests(std::set<std::string> digests);
+  std::set<std::string> needed_digests() const;
 
   // Empty while the filter is not in memory.
   std::optional<v1::SessionSummary> summary() const;
@@ -47,6 +57,7 @@ class Bulletin {
   mutable Mutex mutex_;
   std::condition_variable changed_;
   std::optional<v1::SessionSummary> summary_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> needed_digests_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<const Snapshot> snapshot_ ABSL_GUARDED_BY(mutex_);
   uint64_t version_ ABSL_GUARDED_BY(mutex_) = 1;
   uint64_t stored_version_ ABSL_GUARDED_BY(mutex_) = 1;

@@ -34,11 +34,11 @@ Effort EffortToStart(const v1::Options& options) {
   return EffortOfTime(Footprint::Of(options).particles * kParticleNs);
 }
 
-Effort EffortToSearch(const v1::Options& options, const PreparedMap& map) {
+Effort EffortToSearch(const v1::Options& options, double free_area_m2) {
   const uint32_t budget = options.recovery().search_budget();
   const bool is_usual = budget <= v1::RecoveryOptions::default_instance().search_budget();
   return {is_usual ? Effort::Kind::kLight : Effort::Kind::kHeavy,
-          map.free_area_m2() * kSearchedSquareMetreNs + budget * kSearchedBoxNs};
+          free_area_m2 * kSearchedSquareMetreNs + budget * kSearchedBoxNs};
 }
 
 absl::StatusOr<Effort> EffortToTrack(const v1::UpdateRequest& request, const v1::Options& options,

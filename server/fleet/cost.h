@@ -31,6 +31,6 @@ absl::StatusOr<Effort> EffortToTrack(const v1::UpdateRequest& request, const v1:
                                      const MapLayers& map, const Estimate& last);
 
 // It is light on any map, unless the options ask for more than the usual budget.
-Effort EffortToSearch(const v1::Options& options, const PreparedMap& map);
+Effort EffortToSearch(const v1::Options& options, double free_area_m2);
 
 }  // namespace fleetloc::server

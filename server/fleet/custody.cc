@@ -24,6 +24,13 @@ bool MayDriveOn(const v1::Estimate& estimate) {
   return estimate.state() == v1::STATE_TRACKING || estimate.state() == v1::STATE_ODOMETRY_ONLY;
 }
 
+void ShowEstimate(const LiveFilter& filter, v1::SessionSummary& summary) {
+  summary.clear_estimate();
+  filter.FillEstimate(*summary.mutable_estimate());
+  summary.set_map(filter.floor().record.name());
+  summary.set_map_digest(filter.floor().record.digest());
+}
+
 }  // namespace
 
 Custody::Custody(std::string name, Resources& resources, MapCatalog& maps, Bulletin& bulletin)
@@ -33,7 +40,7 @@ Custody::Custody(std::string name, Resources& resources, MapCatalog& maps, Bulle
       bulletin_(bulletin),
       reservation_(resources) {}
 
-absl::StatusOr<bool> Custody::Reset(v1::ResetRequest start, const v1::MapInfo& map) {
+absl::StatusOr<bool> Custody::Reset(v1::ResetRequest start, std::vector<Floor> floors) {
   FLEETLOC_ASSIGN_OR_RETURN(const Row stored, ReadRow());
   Reconcile(stored);
   // A seed asks for replies that can be repeated.
@@ -41,24 +48,26 @@ absl::StatusOr<bool> Custody::Reset(v1::ResetRequest start, const v1::MapInfo& m
     *start.mutable_calibration() = LatestCalibration(stored);
   }
   Demand demand;
-  FLEETLOC_RETURN_IF_ERROR(demand.AddOptions(start.options(), resources_.settings));
+  FLEETLOC_RETURN_IF_ERROR(demand.AddOptions(start.options(), floors.size(), resources_.settings));
   const absl::Cleanup settle = [this] { reservation_.Settle(demand_); };
   // For the new filter, while the old one is still there.
   FLEETLOC_ASSIGN_OR_RETURN(
       const Lease overlap,
-      resources_.Borrow(filter_ ? Footprint::Of(start.options()).starting_bytes : 0));
-  FLEETLOC_ASSIGN_OR_RETURN(std::unique_ptr<LiveFilter> filter, StartFilter(start, demand));
+      resources_.Borrow(filter_ ? Footprint::Of(start.options(), floors.size()).starting_bytes
+                                : 0));
+  FLEETLOC_ASSIGN_OR_RETURN(
+      std::unique_ptr<LiveFilter> filter,
+      StartFilter(start, std::move(floors), start.has_filter_state(), demand));
 
   v1::SessionSummary summary;
   summary.set_session(name_);
-  summary.set_map(map.name());
-  summary.set_map_digest(map.digest());
   summary.set_epoch(LastEpoch(stored) + 1);
-  Fill(filter->localizer().estimate(), *summary.mutable_estimate());
+  ShowEstimate(*filter, summary);
   SetLastRequestToNow(summary);
   // A full state can have megabytes, which every read of the row would bring into memory.
   if (start.has_filter_state()) start = filter->Checkpoint();
-  FLEETLOC_RETURN_IF_ERROR(Persist(SessionRow(summary, start, NewGeneration()), stored));
+  FLEETLOC_RETURN_IF_ERROR(
+      Persist(SessionRow({summary, filter->Appendix()}, start, NewGeneration()), stored));
   Install(std::move(filter), demand, std::move(summary));
   return stored.exists();
 }
@@ -67,9 +76,8 @@ absl::StatusOr<v1::Estimate> Custody::Kidnap(const v1::KidnapRequest& request) {
   FLEETLOC_ASSIGN_OR_RETURN(const Row stored, ReadRow());
   FLEETLOC_RETURN_IF_ERROR(Follow(stored));
   FLEETLOC_RETURN_IF_ERROR(RunFor(filter_->options(), [&] {
-    return filter_->Kidnap(request, [&](const v1::ResetRequest& state, const Estimate& estimate) {
-      return PersistChange(state, estimate, stored);
-    });
+    return filter_->Kidnap(
+        request, [&](const v1::ResetRequest& state) { return PersistChange(state, stored); });
   }));
   return bulletin_.summary()->estimate();
 }
@@ -81,14 +89,14 @@ absl::StatusOr<v1::Options> Custody::SetOptions(const v1::Options& changed) {
   merged.MergeFrom(changed);
   FLEETLOC_RETURN_IF_ERROR(ValidateOptions(merged));
   Demand demand = demand_;
-  FLEETLOC_RETURN_IF_ERROR(demand.AddOptions(merged, resources_.settings));
+  FLEETLOC_RETURN_IF_ERROR(
+      demand.AddOptions(merged, filter_->floors().size(), resources_.settings));
   const absl::Cleanup settle = [this] { reservation_.Settle(demand_); };
   FLEETLOC_RETURN_IF_ERROR(reservation_.Cover(demand));
   FLEETLOC_RETURN_IF_ERROR(RunFor(merged, [&] {
-    return filter_->SetOptions(changed, merged,
-                               [&](const v1::ResetRequest& state, const Estimate& estimate) {
-                                 return PersistChange(state, estimate, stored);
-                               });
+    return filter_->SetOptions(changed, merged, [&](const v1::ResetRequest& state) {
+      return PersistChange(state, stored);
+    });
   }));
   demand_ = demand;
   return merged;
@@ -99,8 +107,7 @@ absl::Status Custody::Delete(absl::Time unless_used_since) {
   Reconcile(stored);
   if (!stored.exists() && !filter_) return NotFound();
   const v1::SessionSummary summary =
-      bulletin_.summary().value_or(Unsealed<v1::SessionSummary>("session", stored, stored.summary)
-                                       .value_or(v1::SessionSummary()));
+      bulletin_.summary().value_or(HeadOf(stored).value_or(SessionHead()).summary);
   if (LastRequestTime(summary) >= unless_used_since) return absl::AbortedError("it is in use");
   FLEETLOC_RETURN_IF_ERROR(Persist(TombstoneRow(name_, LastEpoch(stored)), stored));
   Unload();
@@ -112,15 +119,18 @@ absl::StatusOr<v1::GetSessionResponse> Custody::Describe() {
   const absl::StatusOr<Row> row = ReadRow();
   if (row.ok()) Reconcile(*row);
   if (filter_) {
+    FollowMaps();
     *response.mutable_summary() = *bulletin_.summary();
+    for (const Floor& floor : filter_->floors()) response.add_maps(floor.record.named());
     *response.mutable_options() = filter_->options();
     response.set_seed(filter_->seed());
     *response.mutable_calibration() = filter_->localizer().calibration();
   } else {
     FLEETLOC_RETURN_IF_ERROR(row.status());
     if (!row->exists()) return NotFound();
-    FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_summary(),
-                              Unsealed<v1::SessionSummary>("session", *row, row->summary));
+    FLEETLOC_ASSIGN_OR_RETURN(const SessionHead head, HeadOf(*row));
+    *response.mutable_summary() = SummaryToShow(head, maps_);
+    for (const stored::Floor& floor : head.appendix.floors()) response.add_maps(floor.named());
     FLEETLOC_ASSIGN_OR_RETURN(const v1::ResetRequest state,
                               Unsealed<v1::ResetRequest>("session", *row, row->body));
     *response.mutable_options() = state.options();
@@ -149,10 +159,39 @@ bool Custody::Knows(Generation generation) const {
   return generation == generation_ || generation == found_generation_;
 }
 
+std::vector<std::shared_ptr<LoadedMap>> Custody::FollowMaps() {
+  const uint64_t map_changes = maps_.change_count();
+  if (!filter_ || map_changes == followed_map_changes_) return {};
+  std::vector<std::shared_ptr<LoadedMap>> unready;
+  for (size_t floor = 0; floor < filter_->floors().size(); ++floor) {
+    const std::optional<PresentMap> next = NextVersion(filter_->floors()[floor].record, maps_);
+    if (!next) continue;
+    if (!next->loaded->IsReadyFor(filter_->options()) ||
+        !filter_->MoveTo(floor, next->loaded).ok()) {
+      unready.push_back(next->loaded);
+      continue;
+    }
+    bulletin_.SetNeededDigests(filter_->NeededDigests());
+    // A server that has only restored the session must not take it from its owner.
+    bulletin_.NoteMove(filter_->floor().record, /*must_be_stored=*/is_owner_);
+    if (is_owner_) resources_.checkpoint_is_urgent = true;
+  }
+  if (unready.empty()) {
+    followed_map_changes_ = map_changes;
+  } else {
+    resources_.sessions_may_lag = true;
+  }
+  return unready;
+}
+
 std::optional<Checkpoint> Custody::TakeCheckpoint() const {
   // Otherwise a session that was only restored would be taken from its owner.
   if (!filter_ || bulletin_.is_stored()) return std::nullopt;
-  return Checkpoint{*bulletin_.summary(), filter_->Checkpoint(), generation_, found_generation_,
+  bulletin_.SetNeededDigests(filter_->NeededDigests());
+  return Checkpoint{{*bulletin_.summary(), filter_->Appendix()},
+                    filter_->Checkpoint(),
+                    generation_,
+                    found_generation_,
                     bulletin_.version()};
 }
 
@@ -200,7 +239,8 @@ void Custody::Publish(const v1::UpdateResponse& reply) {
   last_reply_ = reply;
   last_request_time_ = absl::Now();
   if (MayDriveOn(reply.estimate())) last_tracked_ = Clock::now();
-  bulletin_.Publish(reply.sequence(), reply.estimate());
+  is_owner_ = true;
+  bulletin_.Publish(reply.sequence(), reply.estimate(), filter_->floor().record);
   if (is_first) resources_.checkpoint_is_urgent = true;
 }
 
@@ -226,8 +266,8 @@ bool Custody::IsCurrent(const Row& row) const {
   if (row.generation == generation_) return true;
   if (row.generation != found_generation_) return false;
   // This server has not written yet, and the earlier owner may have gone on.
-  const auto stored = Unsealed<v1::SessionSummary>("session", row, row.summary);
-  return !stored.ok() || stored->sequence() <= last_reply_.sequence();
+  const absl::StatusOr<SessionHead> stored = HeadOf(row);
+  return !stored.ok() || stored->summary.sequence() <= last_reply_.sequence();
 }
 
 absl::Status Custody::Follow(const Row& row) {
@@ -237,16 +277,12 @@ absl::Status Custody::Follow(const Row& row) {
 }
 
 absl::Status Custody::Restore(const Row& row) {
-  FLEETLOC_ASSIGN_OR_RETURN(v1::SessionSummary summary,
-                            Unsealed<v1::SessionSummary>("session", row, row.summary));
+  FLEETLOC_ASSIGN_OR_RETURN(SessionHead head, HeadOf(row));
   FLEETLOC_ASSIGN_OR_RETURN(const v1::ResetRequest state,
                             Unsealed<v1::ResetRequest>("session", row, row.body));
   const absl::Cleanup settle = [this] { reservation_.Settle(demand_); };
   Demand demand;
-  absl::Status valid = Validate(state);
-  if (valid.ok()) valid = demand.AddOptions(state.options(), resources_.settings);
-  absl::StatusOr<std::unique_ptr<LiveFilter>> filter =
-      valid.ok() ? StartFilter(state, demand) : valid;
+  absl::StatusOr<std::unique_ptr<LiveFilter>> filter = RestartFilter(state, head.appendix, demand);
   if (absl::IsInvalidArgument(filter.status())) {
     return absl::DataLossError(absl::StrCat("cannot restore ", Named("session", name_), ": ",
                                             filter.status().message(), "; reset it"));
@@ -254,7 +290,16 @@ absl::Status Custody::Restore(const Row& row) {
   FLEETLOC_RETURN_IF_ERROR(filter.status());
   found_generation_ = row.generation;
   generation_ = NewGeneration();
-  Install(*std::move(filter), demand, std::move(summary));
+  is_owner_ = false;
+  // It may have come back on a later version than it was stored with.
+  const std::vector<Floor>& floors = (*filter)->floors();
+  for (size_t i = 0; i < floors.size(); ++i) {
+    const stored::Floor& was = head.appendix.floors(i);
+    if (was.name() == head.summary.map() && was.digest() == head.summary.map_digest()) {
+      head.summary.set_map_digest(floors[i].record.digest());
+    }
+  }
+  Install(*std::move(filter), demand, std::move(head.summary));
   Log(LogLevel::kDebug, "session restored", {{"session", name_}});
   return absl::OkStatus();
 }
@@ -272,13 +317,27 @@ v1::Calibration Custody::LatestCalibration(const Row& row) const {
   return state.ok() ? CalibrationOf(*state) : v1::Calibration();
 }
 
+absl::StatusOr<std::unique_ptr<LiveFilter>> Custody::RestartFilter(
+    const v1::ResetRequest& state, const stored::SessionAppendix& appendix, Demand& demand) {
+  FLEETLOC_RETURN_IF_ERROR(Validate(state));
+  FLEETLOC_RETURN_IF_ERROR(
+      demand.AddOptions(state.options(), appendix.floors_size(), resources_.settings));
+  std::vector<Floor> floors;
+  for (const stored::Floor& record : appendix.floors()) {
+    FLEETLOC_ASSIGN_OR_RETURN(floors.emplace_back(), ReopenFloor(record, maps_));
+  }
+  return StartFilter(state, std::move(floors), appendix.is_replay(), demand);
+}
+
 absl::StatusOr<std::unique_ptr<LiveFilter>> Custody::StartFilter(const v1::ResetRequest& start,
+                                                                 std::vector<Floor> floors,
+                                                                 bool is_replay,
                                                                  const Demand& demand) {
   FLEETLOC_RETURN_IF_ERROR(reservation_.Cover(demand));
-  FLEETLOC_ASSIGN_OR_RETURN(std::shared_ptr<LoadedMap> map, maps_.Open(start.map()));
   std::unique_ptr<LiveFilter> filter;
   FLEETLOC_RETURN_IF_ERROR(RunFor(start.options(), [&]() -> absl::Status {
-    FLEETLOC_ASSIGN_OR_RETURN(filter, LiveFilter::Create(start, std::move(map), resources_));
+    FLEETLOC_ASSIGN_OR_RETURN(filter,
+                              LiveFilter::Create(start, std::move(floors), is_replay, resources_));
     return absl::OkStatus();
   }));
   return filter;
@@ -299,24 +358,25 @@ absl::Status Custody::Persist(Row row, const Row& replaced) {
     write.replaces = generation_;
     status = resources_.store->Put(Table::kSessions, write);
   }
-  if (status.ok()) generation_ = found_generation_ = write.row.generation;
-  return status;
+  FLEETLOC_RETURN_IF_ERROR(status);
+  generation_ = found_generation_ = write.row.generation;
+  is_owner_ = true;
+  return absl::OkStatus();
 }
 
-absl::Status Custody::PersistChange(const v1::ResetRequest& state, const Estimate& estimate,
-                                    const Row& replaced) {
-  v1::SessionSummary summary = *bulletin_.summary();
-  summary.clear_estimate();
-  Fill(estimate, *summary.mutable_estimate());
-  SetLastRequestToNow(summary);
-  FLEETLOC_RETURN_IF_ERROR(Persist(SessionRow(summary, state, NewGeneration()), replaced));
-  bulletin_.Publish(summary.sequence(), summary.estimate());
+absl::Status Custody::PersistChange(const v1::ResetRequest& state, const Row& replaced) {
+  SessionHead head{*bulletin_.summary(), filter_->Appendix()};
+  ShowEstimate(*filter_, head.summary);
+  SetLastRequestToNow(head.summary);
+  FLEETLOC_RETURN_IF_ERROR(Persist(SessionRow(head, state, NewGeneration()), replaced));
+  bulletin_.Publish(head.summary.sequence(), head.summary.estimate(), filter_->floor().record);
   return absl::OkStatus();
 }
 
 void Custody::Install(std::unique_ptr<LiveFilter> filter, const Demand& demand,
                       std::optional<v1::SessionSummary> summary) {
   const v1::SessionSummary& known = summary ? *summary : v1::SessionSummary::default_instance();
+  if (filter_) filter_->FinishPass();
   filter_ = std::move(filter);
   epoch_ = known.epoch();
   last_request_time_ = LastRequestTime(known);
@@ -325,7 +385,11 @@ void Custody::Install(std::unique_ptr<LiveFilter> filter, const Demand& demand,
   last_reply_.set_sequence(known.sequence());
   *last_reply_.mutable_estimate() = known.estimate();
   bulletin_.Replace(std::move(summary));
+  bulletin_.SetNeededDigests(filter_ ? filter_->NeededDigests() : std::set<std::string>());
   reservation_.Settle(demand_ = demand);
+  // A version may have come since its floors were opened.
+  followed_map_changes_ = 0;
+  FollowMaps();
 }
 
 absl::Status Custody::NotFound() const {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -13,12 +14,13 @@
 #include "server/fleet/live_filter.h"
 #include "server/fleet/map_catalog.h"
 #include "server/fleet/reservation.h"
+#include "server/fleet/session_row.h"
 
 namespace fleetloc::server {
 
 // A session's state on its way to the store.
 struct Checkpoint {
-  v1::SessionSummary summary;
+  SessionHead head;
   v1::ResetRequest state;
   Generation generation = kNoRow;
   Generation replaces = kNoRow;
@@ -38,8 +40,8 @@ class Custody {
   Custody(std::string name, Resources& resources, MapCatalog& maps, Bulletin& bulletin);
 
   // Each of these is in the store for good when it returns, and changes nothing if it fails. Reset
-  // tells whether it replaced a session. The map of `start` is the digest of `map`.
-  absl::StatusOr<bool> Reset(v1::ResetRequest start, const v1::MapInfo& map);
+  // tells whether it replaced a session.
+  absl::StatusOr<bool> Reset(v1::ResetRequest start, std::vector<Floor> floors);
   absl::StatusOr<v1::Estimate> Kidnap(const v1::KidnapRequest& request);
   absl::StatusOr<v1::Options> SetOptions(const v1::Options& changed);
   // Only if its last request was before `unless_used_since`; otherwise it returns Aborted.
@@ -56,6 +58,10 @@ class Custody {
   // Whether a row of that generation is one that this server has written or read.
   bool Knows(Generation generation) const;
   void Unload() { Install(nullptr, {}, std::nullopt); }
+
+  // Moves the filter, if it is in memory, to the present versions of the names that it follows.
+  // It never waits: the versions that lack a table for its options are left out, and returned.
+  std::vector<std::shared_ptr<LoadedMap>> FollowMaps();
 
   // Empty if the store has all.
   std::optional<Checkpoint> TakeCheckpoint() const;
@@ -89,11 +95,14 @@ class Custody {
   v1::Calibration LatestCalibration(const Row& row) const;
 
   absl::StatusOr<std::unique_ptr<LiveFilter>> StartFilter(const v1::ResetRequest& start,
+                                                          std::vector<Floor> floors, bool is_replay,
                                                           const Demand& demand);
+  absl::StatusOr<std::unique_ptr<LiveFilter>> RestartFilter(const v1::ResetRequest& state,
+                                                            const stored::SessionAppendix& appendix,
+                                                            Demand& demand);
   absl::Status RunFor(const v1::Options& options, absl::FunctionRef<absl::Status()> task);
   absl::Status Persist(Row row, const Row& replaced);
-  absl::Status PersistChange(const v1::ResetRequest& state, const Estimate& estimate,
-                             const Row& replaced);
+  absl::Status PersistChange(const v1::ResetRequest& state, const Row& replaced);
   void Install(std::unique_ptr<LiveFilter> filter, const Demand& demand,
                std::optional<v1::SessionSummary> summary);
   absl::Status NotFound() const;
@@ -110,6 +119,10 @@ class Custody {
   v1::UpdateResponse last_reply_;
   absl::Time last_request_time_;
   std::optional<Clock::time_point> last_tracked_;
+  // The catalog's count when the filter was last found to be on the present versions.
+  uint64_t followed_map_changes_ = 0;
+  // Whether this server has written the row, or has served an update and so will.
+  bool is_owner_ = false;
   // What this server writes, and what it found in the store.
   Generation generation_ = kNoRow;
   Generation found_generation_ = kNoRow;

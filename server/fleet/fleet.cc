@@ -11,6 +11,8 @@ namespace fleetloc::server {
 Fleet::Fleet(int threads, const FleetSettings& settings, std::unique_ptr<Store> store)
     : resources_(threads, settings, std::move(store)),
       maps_(resources_),
+      evidence_(resources_, maps_),
+      editor_(resources_, maps_, evidence_),
       sessions_(resources_, maps_),
       upkeep_(resources_, maps_, sessions_) {}
 
@@ -61,8 +63,10 @@ absl::Status Fleet::DeleteSession(const std::string& name) {
 }
 
 absl::Status Fleet::DeleteMap(const std::string& name) {
-  FLEETLOC_ASSIGN_OR_RETURN(const std::set<std::string> in_use, upkeep_.DigestsInUse());
-  return maps_.Delete(name, in_use);
+  FLEETLOC_ASSIGN_OR_RETURN(const std::set<std::string> in_use, sessions_.DigestsInUse());
+  FLEETLOC_RETURN_IF_ERROR(maps_.Delete(name, in_use));
+  evidence_.NoteDeletedName();
+  return absl::OkStatus();
 }
 
 void Fleet::Interrupt() {

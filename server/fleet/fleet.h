@@ -6,7 +6,9 @@
 #include "absl/status/statusor.h"
 #include "fleetloc/v1/fleet.pb.h"
 #include "server/fleet/belief_watch.h"
+#include "server/fleet/evidence_keeper.h"
 #include "server/fleet/map_catalog.h"
+#include "server/fleet/map_editor.h"
 #include "server/fleet/resources.h"
 #include "server/fleet/session_table.h"
 #include "server/fleet/upkeep.h"
@@ -17,7 +19,7 @@ namespace fleetloc::server {
 // them; the .proto files say what each does.
 //
 // Thread-safe. All calls but Update block. None may be under way when it ends, which checkpoints
-// every session.
+// every session and stores its evidence.
 class Fleet {
  public:
   Fleet(int threads, const FleetSettings& settings, std::unique_ptr<Store> store);
@@ -39,6 +41,7 @@ class Fleet {
   void Interrupt();
 
   MapCatalog& maps() { return maps_; }
+  MapEditor& editor() { return editor_; }
   SessionTable& sessions() { return sessions_; }
   Upkeep& upkeep() { return upkeep_; }
   Resources& resources() { return resources_; }
@@ -46,6 +49,8 @@ class Fleet {
  private:
   Resources resources_;
   MapCatalog maps_;
+  EvidenceKeeper evidence_;
+  MapEditor editor_;
   SessionTable sessions_;
   Upkeep upkeep_;
 };

@@ -17,18 +17,31 @@ size_t FlightRecorder::bytes() const {
 
 bool FlightRecorder::NeedsState() const {
   if (stretch_bytes_ == 0) return false;
-  if (newer_.entries.empty()) return true;
-  const size_t request_bytes = newer_.bytes.size() - newer_.entries.front().size;
-  return request_bytes + newer_.entries.size() * sizeof(Entry) >= stretch_bytes_;
+  return newer_.entries.empty() || FilledBytes() >= stretch_bytes_;
+}
+
+size_t FlightRecorder::FilledBytes() const {
+  return newer_.bytes.size() - newer_.entries.front().size + newer_.entries.size() * sizeof(Entry);
 }
 
 void FlightRecorder::Begin(const v1::ResetRequest& state) {
   std::swap(older_, newer_);
   newer_.entries.clear();
   newer_.bytes.clear();
+  newer_.digests.clear();
+  newer_.continues = true;
   // The request that fills a stretch overshoots it a little.
   newer_.bytes.reserve(state.ByteSizeLong() + stretch_bytes_ + stretch_bytes_ / 16);
-  Append(v1::RecordedRequest::kReset, state);
+  AppendState(state);
+}
+
+void FlightRecorder::Add(const v1::ResetRequest& state) {
+  if (stretch_bytes_ == 0) return;
+  if (FilledBytes() + state.ByteSizeLong() + sizeof(Entry) < stretch_bytes_) {
+    return AppendState(state);
+  }
+  Begin(state);
+  newer_.continues = false;
 }
 
 void FlightRecorder::Add(const v1::UpdateRequest& request) {
@@ -43,13 +56,18 @@ void FlightRecorder::Add(const v1::SetOptionsRequest& request) {
   Append(v1::RecordedRequest::kSetOptions, request);
 }
 
+std::set<std::string> FlightRecorder::digests() const {
+  std::set<std::string> all = older_.digests;
+  all.insert_range(newer_.digests);
+  return all;
+}
+
 absl::Status FlightRecorder::ForEachRequest(Visitor visit) const {
-  bool is_first = true;
   for (const Stretch* stretch : {&older_, &newer_}) {
     const char* bytes = stretch->bytes.data();
+    bool is_repeat = stretch == &newer_ && newer_.continues && !older_.entries.empty();
     for (const auto [kind, size] : stretch->entries) {
-      // The newer stretch's reset only repeats where the older one has led.
-      if (std::exchange(is_first, false) || kind != v1::RecordedRequest::kReset) {
+      if (!std::exchange(is_repeat, false)) {
         v1::RecordedRequest request;
         const auto* field = v1::RecordedRequest::descriptor()->FindFieldByNumber(kind);
         v1::RecordedRequest::GetReflection()
@@ -61,6 +79,12 @@ absl::Status FlightRecorder::ForEachRequest(Visitor visit) const {
     }
   }
   return absl::OkStatus();
+}
+
+void FlightRecorder::AppendState(const v1::ResetRequest& state) {
+  newer_.digests.insert(state.map());
+  newer_.digests.insert_range(state.other_maps());
+  Append(v1::RecordedRequest::kReset, state);
 }
 
 void FlightRecorder::Append(v1::RecordedRequest::RequestCase kind,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,8 @@
 
 namespace fleetloc::server {
 
-// A session's recent requests, after a reset that holds the filter's state before them.
+// A session's recent requests, after a reset that holds the filter's state before them. Where a map
+// got a new version, another such reset names its digest.
 //
 // It keeps two stretches, each with its own reset, and drops the older when the newer is full. So
 // it always holds between half of its budget and all of it. Requests are kept serialized, in
@@ -31,9 +33,14 @@ class FlightRecorder {
   bool NeedsState() const;
   void Begin(const v1::ResetRequest& state);
 
+  // For a state that the requests so far do not lead to, though they are worth keeping.
+  void Add(const v1::ResetRequest& state);
   void Add(const v1::UpdateRequest& request);
   void Add(const v1::KidnapRequest& request);
   void Add(const v1::SetOptionsRequest& request);
+
+  // Of the maps that its resets name.
+  std::set<std::string> digests() const;
 
   // Parses one at a time, oldest first, until `visit` fails.
   using Visitor = absl::FunctionRef<absl::Status(v1::RecordedRequest&)>;
@@ -47,8 +54,13 @@ class FlightRecorder {
   struct Stretch {
     std::vector<Entry> entries;
     std::string bytes;
+    std::set<std::string> digests;
+    // Whether its first reset only repeats where the stretch before has led.
+    bool continues = true;
   };
 
+  size_t FilledBytes() const;
+  void AppendState(const v1::ResetRequest& state);
   void Append(v1::RecordedRequest::RequestCase kind, const google::protobuf::MessageLite& request);
 
   size_t stretch_bytes_;

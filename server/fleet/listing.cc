@@ -6,7 +6,6 @@
 
 #include "absl/time/clock.h"
 #include "core/base/status_macros.h"
-#include "server/fleet/sealed.h"
 #include "server/fleet/session_row.h"
 
 namespace fleetloc::server {
@@ -21,7 +20,7 @@ absl::Status Listing::Refresh(absl::Duration max_age) {
   for (const Row& row : rows) {
     // A damaged one is listed by its name alone, and hides no other.
     v1::SessionSummary& summary = stored_[row.key];
-    summary = Unsealed<v1::SessionSummary>("session", row, row.summary).value_or(summary);
+    if (const auto head = HeadOf(row); head.ok()) summary = SummaryToShow(*head, maps_);
     summary.set_session(row.key);
   }
   return absl::OkStatus();

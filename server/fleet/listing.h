@@ -8,6 +8,7 @@
 #include "absl/time/time.h"
 #include "fleetloc/v1/fleet.pb.h"
 #include "server/base/mutex.h"
+#include "server/fleet/map_catalog.h"
 #include "server/store/store.h"
 
 namespace fleetloc::server {
@@ -15,7 +16,7 @@ namespace fleetloc::server {
 // The summaries of the stored sessions, as they were last read. Thread-safe.
 class Listing {
  public:
-  explicit Listing(Store& store) : store_(store) {}
+  Listing(Store& store, const MapCatalog& maps) : store_(store), maps_(maps) {}
 
   // Reads them again, unless they are younger than `max_age`.
   absl::Status Refresh(absl::Duration max_age = absl::ZeroDuration());
@@ -26,6 +27,7 @@ class Listing {
 
  private:
   Store& store_;
+  const MapCatalog& maps_;
   mutable Mutex mutex_;
   absl::Time read_at_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, v1::SessionSummary> stored_ ABSL_GUARDED_BY(mutex_);

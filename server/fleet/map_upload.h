@@ -24,14 +24,17 @@ class MapUpload {
 
   const std::string& name() const { return name_; }
   const v1::Map& map() const { return map_; }
+  bool is_new_version() const { return is_new_version_; }
 
  private:
   absl::Status Begin(v1::LoadMapRequest& first);
-  absl::Status WrongCellCount() const;
+  absl::Status AddMovability(const std::string& more);
+  absl::Status WrongSize(const char* field, const std::string& bytes) const;
 
   const int64_t max_cells_;
   Lease memory_;
   std::string name_;
+  bool is_new_version_ = false;
   v1::Map map_;
 };
 

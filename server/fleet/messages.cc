@@ -1,5 +1,6 @@
 #include "server/fleet/messages.h"
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 
@@ -87,6 +88,35 @@ void Apply(const Proposal& proposal, v1::Map& map) {
   grid.set_movability(proposal.movability.data(), proposal.movability.size());
 }
 
+v1::MapInfo InfoOf(const std::string& name, const std::string& digest, const v1::Map& map) {
+  v1::MapInfo info;
+  info.set_name(name);
+  info.set_digest(digest);
+  info.set_width(map.grid().width());
+  info.set_height(map.grid().height());
+  info.set_resolution_m(map.grid().resolution_m());
+  const std::string& cells = map.grid().cells();
+  info.set_occupied_cells(std::ranges::count(cells, static_cast<char>(Cell::kOccupied)));
+  info.set_free_cells(std::ranges::count(cells, static_cast<char>(Cell::kFree)));
+  info.set_unknown_cells(cells.size() - info.occupied_cells() - info.free_cells());
+  if (map.has_floor_plan()) info.set_polygon_count(1 + map.floor_plan().blocks_size());
+  info.set_landmark_count(map.landmarks_size());
+  info.set_zone_count(map.zones_size());
+  return info;
+}
+
+absl::Time TimeOf(const google::protobuf::Timestamp& time) {
+  return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
+}
+
+google::protobuf::Timestamp TimestampOf(absl::Time time) {
+  const timespec parts = absl::ToTimespec(time);
+  google::protobuf::Timestamp message;
+  message.set_seconds(parts.tv_sec);
+  message.set_nanos(parts.tv_nsec);
+  return message;
+}
+
 Prior PriorOf(const v1::ResetRequest& request) {
   if (request.has_gaussian()) {
     return GaussianPose{FromProto(request.gaussian().mean()),
@@ -143,6 +173,21 @@ void Fill(const Estimate& estimate, v1::Estimate& message) {
     if (finding.lidar_mount) *added.mutable_lidar_mount() = ToProto(*finding.lidar_mount);
     if (finding.measured_mount) *added.mutable_measured_mount() = ToProto(*finding.measured_mount);
   }
+}
+
+void Fill(const ChangedCells& changed, v1::ChangedCells& message) {
+  message.set_appeared(changed.appeared);
+  message.set_vanished(changed.vanished);
+  message.set_discovered(changed.discovered);
+}
+
+void Fill(const ChangedPatch& patch, v1::GetMapChangesResponse::Patch& message) {
+  using Patch = v1::GetMapChangesResponse::Patch;
+  message.set_x_m(patch.centre.x_m);
+  message.set_y_m(patch.centre.y_m);
+  message.set_kind(patch.kind == ChangedPatch::Kind::kAppeared ? Patch::KIND_APPEARED
+                                                               : Patch::KIND_VANISHED);
+  message.set_persistence(patch.persistence);
 }
 
 void Fill(const WeightedPoses& particles, v1::Particles& message) {

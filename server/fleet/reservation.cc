@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/filter/particle_filter.h"
 #include "core/localizer/footprint.h"
+#include "core/mapping/witness.h"
 #include "server/fleet/flight_recorder.h"
 
 namespace fleetloc::server {
@@ -14,26 +15,27 @@ namespace {
 constexpr int64_t kSnapshotBytesPerParticle = 4 * sizeof(float);
 constexpr int64_t kSnapshotBytes = 32 << 10;
 
-int64_t BytesFor(const v1::Options& options, const FleetSettings& settings) {
-  const Footprint footprint = Footprint::Of(options);
+int64_t BytesFor(const v1::Options& options, size_t floor_count, const FleetSettings& settings) {
+  const Footprint footprint = Footprint::Of(options, floor_count);
   // Each thread is allowed the working memory of the default options anyway.
   const size_t usual_working_bytes = Footprint::Of(v1::Options::default_instance()).working_bytes;
   return footprint.lasting_bytes + std::max(footprint.working_bytes, usual_working_bytes) -
          usual_working_bytes + kSnapshotBytes + footprint.particles * kSnapshotBytesPerParticle +
          FlightRecorder::MostBytes(settings.recorder_bytes(), footprint.saved_bytes) +
-         Demand::kTransitAllowanceBytes;
+         (settings.gather_evidence ? Witness::kMaxBytes : 0) + Demand::kTransitAllowanceBytes;
 }
 
 }  // namespace
 
-absl::Status Demand::AddOptions(const v1::Options& options, const FleetSettings& settings) {
+absl::Status Demand::AddOptions(const v1::Options& options, size_t floor_count,
+                                const FleetSettings& settings) {
   if (const int64_t particles = CountRange::From(options).max; particles > settings.max_particles) {
     const bool by_max = particles == options.particles().max_count();
     return absl::ResourceExhaustedError(
         absl::StrCat("particles.", by_max ? "max" : "min", "_count is ", particles,
                      "; the server's limit is ", settings.max_particles, " (--max-particles)"));
   }
-  for_options_bytes = std::max(for_options_bytes, BytesFor(options, settings));
+  for_options_bytes = std::max(for_options_bytes, BytesFor(options, floor_count, settings));
   return absl::OkStatus();
 }
 
@@ -47,7 +49,8 @@ void Demand::AddUpdate(int64_t request_bytes, int64_t stage_particles) {
 }
 
 Reservation::Reservation(Resources& resources)
-    : usual_bytes_(BytesFor(v1::Options::default_instance(), resources.settings)),
+    : usual_bytes_(
+          BytesFor(v1::Options::default_instance(), /*floor_count=*/1, resources.settings)),
       slot_(resources.sessions),
       usual_memory_(resources.memory_bytes),
       extra_memory_(resources.memory_bytes, Need::kExtra) {}

@@ -16,7 +16,8 @@ struct Demand {
   static constexpr int64_t kTransitAllowanceBytes = 192 << 10;
 
   // Returns ResourceExhausted for more particles than the server allows.
-  absl::Status AddOptions(const v1::Options& options, const FleetSettings& settings);
+  absl::Status AddOptions(const v1::Options& options, size_t floor_count,
+                          const FleetSettings& settings);
   // With `stage_particles` in each stage of the reply, which is kept for a repeat.
   void AddUpdate(int64_t request_bytes, int64_t stage_particles);
 

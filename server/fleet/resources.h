@@ -8,6 +8,7 @@
 #include "server/base/quota.h"
 #include "server/fleet/change_feed.h"
 #include "server/fleet/lanes.h"
+#include "server/fleet/pass_queue.h"
 #include "server/fleet/settings.h"
 #include "server/store/store.h"
 
@@ -37,6 +38,9 @@ struct Resources {
   Quota sessions;
   Quota watchers;
   Quota queued_calls;
+  PassQueue passes{memory_bytes};
+  // Set while a session in memory may be on an earlier version of a name that it follows.
+  std::atomic<bool> sessions_may_lag = false;
   // Set for a checkpoint that should not wait for the next round.
   std::atomic<bool> checkpoint_is_urgent = false;
   // Set when the server must stop, and has given the calls their time.

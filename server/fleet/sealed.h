@@ -24,4 +24,21 @@ absl::StatusOr<Message> Unsealed(const char* kind, const Row& row, const std::st
   return Damaged(kind, row.key);
 }
 
+// Reads a summary, which is a message with an appendix behind it; see stored.proto.
+template <typename Message, typename Appendix>
+absl::Status UnsealSummary(const char* kind, const Row& row, Message& message, Appendix& appendix) {
+  const absl::StatusOr<std::string> bytes = Unseal(row.summary);
+  if (!bytes.ok() || !message.ParseFromString(*bytes) || !appendix.ParseFromString(*bytes)) {
+    return Damaged(kind, row.key);
+  }
+  message.DiscardUnknownFields();
+  appendix.DiscardUnknownFields();
+  return absl::OkStatus();
+}
+
+template <typename Message, typename Appendix>
+std::string SealSummary(const Message& message, const Appendix& appendix) {
+  return Seal(message.SerializeAsString() + appendix.SerializeAsString());
+}
+
 }  // namespace fleetloc::server

@@ -15,14 +15,23 @@ void Session::Update(UpdateCall call) {
 absl::StatusOr<v1::ResetResponse> Session::Reset(const v1::ResetRequest& request,
                                                  Deadline deadline) {
   v1::ResetResponse response;
-  FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_map(), maps_.Describe(request.map()));
+  std::vector<Floor> floors;
+  const auto add_floor = [&](const std::string& named, v1::MapInfo& info) -> absl::Status {
+    FLEETLOC_ASSIGN_OR_RETURN(const FoundMap found, maps_.shelf().Find(named));
+    FLEETLOC_ASSIGN_OR_RETURN(floors.emplace_back(), OpenFloor(named, found, maps_));
+    info = found.info;
+    return absl::OkStatus();
+  };
+  FLEETLOC_RETURN_IF_ERROR(add_floor(request.map(), *response.mutable_map()));
+  for (const std::string& other : request.other_maps()) {
+    FLEETLOC_RETURN_IF_ERROR(add_floor(other, *response.add_other_maps()));
+  }
   v1::ResetRequest start = request;
   start.DiscardUnknownFields();
-  start.set_map(response.map().digest());
 
   queue_.CutAhead();
   FLEETLOC_ASSIGN_OR_RETURN(Turn turn, queue_.Await(deadline));
-  FLEETLOC_ASSIGN_OR_RETURN(const bool replaced, turn->Reset(std::move(start), response.map()));
+  FLEETLOC_ASSIGN_OR_RETURN(const bool replaced, turn->Reset(std::move(start), std::move(floors)));
   response.set_epoch(turn->epoch());
   turn.reset();
   if (replaced) resources_.changes.AwaitOtherReplicas();
@@ -93,9 +102,12 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Session::Observe(bool with_scan,
   if (!snapshot) {
     const Localizer& localizer = turn->filter().localizer();
     const v1::SessionSummary summary = *bulletin_.summary();
-    snapshot = std::make_shared<const Snapshot>(Snapshot{
-        bulletin_.version(), summary.epoch(), summary.sequence(), summary.map(), localizer.belief(),
-        with_scan ? std::optional(localizer.ClassifyLastScans()) : std::nullopt});
+    std::vector<std::string> floors;
+    for (const Floor& floor : turn->filter().floors()) floors.push_back(floor.record.named());
+    snapshot = std::make_shared<const Snapshot>(
+        Snapshot{bulletin_.version(), summary.epoch(), summary.sequence(), summary.map(),
+                 std::move(floors), localizer.belief(),
+                 with_scan ? std::optional(localizer.ClassifyLastScans()) : std::nullopt});
   }
   bulletin_.KeepSnapshot(snapshot);
   return snapshot;
@@ -136,6 +148,35 @@ void Session::UnloadIfIdle() {
   const std::chrono::duration<double> timeout(resources_.settings.idle_timeout_s);
   if (!bulletin_.IsIdle(timeout)) return;
   if (const Turn turn = queue_.TryTake(); turn && bulletin_.IsIdle(timeout)) turn->Unload();
+}
+
+void Session::FinishPassIfSilent() {
+  const uint64_t version = bulletin_.version();
+  if (std::exchange(noticed_version_, version) != version || finished_version_ == version) return;
+  const Turn turn = queue_.TryTake();
+  if (!turn) return;
+  if (turn->in_memory()) turn->filter().FinishPass();
+  finished_version_ = version;
+}
+
+void Session::FinishPass() {
+  if (const Turn turn = queue_.Take(); turn->in_memory()) turn->filter().FinishPass();
+}
+
+absl::Status Session::FollowMaps() {
+  Turn turn = queue_.TryTake();
+  if (!turn) return absl::AbortedError("it is in use");
+  const std::vector<std::shared_ptr<LoadedMap>> unready = turn->FollowMaps();
+  if (unready.empty()) return absl::OkStatus();
+  const v1::Options options = turn->filter().options();
+  // The robot drives on meanwhile.
+  turn.reset();
+  std::vector<LoadedMap::BuiltTable> tables;
+  for (const std::shared_ptr<LoadedMap>& version : unready) {
+    FLEETLOC_ASSIGN_OR_RETURN(tables.emplace_back(), version->BuildScanTable(options));
+  }
+  queue_.Take()->FollowMaps();
+  return absl::OkStatus();
 }
 
 }  // namespace fleetloc::server

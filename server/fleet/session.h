@@ -53,6 +53,14 @@ class Session : public std::enable_shared_from_this<Session> {
   // have got a generation of this server's.
   void Recheck(std::optional<Generation> new_generation = std::nullopt);
   void UnloadIfIdle();
+  // For one thread. Hands over the pass of a robot that has been silent since the call before.
+  void FinishPassIfSilent();
+
+  // Moves it to the present versions of its maps, and builds the tables that this takes. Returns
+  // Aborted for a session that is busy.
+  absl::Status FollowMaps();
+  // Hands over the pass so far.
+  void FinishPass();
 
  private:
   Resources& resources_;
@@ -61,6 +69,10 @@ class Session : public std::enable_shared_from_this<Session> {
   CallQueue queue_;
   // Lets one watcher at a time queue for the turn; the others then share its snapshot.
   Mutex watchers_mutex_;
+
+  // The bulletin's versions at the last call of FinishPassIfSilent, and at the last that did.
+  uint64_t noticed_version_ = 0;
+  uint64_t finished_version_ = 0;
 
   Mutex checkpoint_mutex_;
   bool checkpoint_ordered_ ABSL_GUARDED_BY(checkpoint_mutex_) = false;

@@ -3,13 +3,41 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
+#include "core/base/status_macros.h"
+#include "server/fleet/floor.h"
+#include "server/fleet/messages.h"
 #include "server/fleet/sealed.h"
 
 namespace fleetloc::server {
 
-Row SessionRow(const v1::SessionSummary& summary, const v1::ResetRequest& state,
-               Generation generation) {
-  return {summary.session(), generation, Seal(summary.SerializeAsString()),
+absl::StatusOr<SessionHead> HeadOf(const Row& row) {
+  SessionHead head;
+  FLEETLOC_RETURN_IF_ERROR(UnsealSummary("session", row, head.summary, head.appendix));
+  if (head.appendix.floors().empty()) {
+    // Format version 1, whose names have their digest for a lineage.
+    stored::Floor& floor = *head.appendix.add_floors();
+    floor.set_named(head.summary.map());
+    floor.set_name(head.summary.map());
+    floor.set_lineage(head.summary.map_digest());
+    floor.set_digest(head.summary.map_digest());
+    head.appendix.add_needed_digests(floor.digest());
+  }
+  return head;
+}
+
+v1::SessionSummary SummaryToShow(const SessionHead& head, const MapCatalog& maps) {
+  v1::SessionSummary summary = head.summary;
+  for (const stored::Floor& floor : head.appendix.floors()) {
+    if (floor.name() != summary.map() || floor.digest() != head.summary.map_digest()) continue;
+    const std::optional<PresentMap> next = NextVersion(floor, maps);
+    if (next && next->since > LastRequestTime(summary))
+      summary.set_map_digest(next->loaded->digest);
+  }
+  return summary;
+}
+
+Row SessionRow(const SessionHead& head, const v1::ResetRequest& state, Generation generation) {
+  return {head.summary.session(), generation, SealSummary(head.summary, head.appendix),
           Seal(state.SerializeAsString())};
 }
 
@@ -27,14 +55,11 @@ std::optional<uint64_t> EpochOf(const Row& row) {
 }
 
 absl::Time LastRequestTime(const v1::SessionSummary& summary) {
-  const google::protobuf::Timestamp& time = summary.last_request_time();
-  return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
+  return TimeOf(summary.last_request_time());
 }
 
 void SetLastRequestToNow(v1::SessionSummary& summary) {
-  const timespec now = absl::ToTimespec(absl::Now());
-  summary.mutable_last_request_time()->set_seconds(now.tv_sec);
-  summary.mutable_last_request_time()->set_nanos(now.tv_nsec);
+  *summary.mutable_last_request_time() = TimestampOf(absl::Now());
 }
 
 void SetIdleTime(v1::SessionSummary& summary) {

@@ -54,6 +54,21 @@ absl::StatusOr<std::vector<v1::SessionSummary>> SessionTable::List() {
   return listing_.MergedWith(std::move(in_memory));
 }
 
+absl::StatusOr<std::set<std::string>> SessionTable::DigestsInUse() const {
+  std::set<std::string> digests;
+  // First, so that a session which leaves memory meanwhile is found in the store.
+  for (const std::shared_ptr<Session>& session : Entries()) {
+    digests.insert_range(session->bulletin().needed_digests());
+  }
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<Row> rows, resources_.store->List(Table::kSessions));
+  for (const Row& row : rows) {
+    if (const auto head = HeadOf(row); head.ok()) {
+      digests.insert_range(head->appendix.needed_digests());
+    }
+  }
+  return digests;
+}
+
 std::vector<v1::SessionSummary> SessionTable::ListRecent() {
   if (resources_.store->reachable()) listing_.Refresh(absl::Seconds(1)).IgnoreError();
   return listing_.MergedWith(InMemory());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace fleetloc::server {
 class SessionTable {
  public:
   SessionTable(Resources& resources, MapCatalog& maps)
-      : resources_(resources), maps_(maps), listing_(*resources.store) {}
+      : resources_(resources), maps_(maps), listing_(*resources.store, maps) {}
 
   // Makes an entry for any name. Whether the session exists is for the store to say.
   std::shared_ptr<Session> Entry(const std::string& name);
@@ -31,6 +32,8 @@ class SessionTable {
   // The same for those who ask often. What is not in this server's memory may be a second old, or
   // older while the store is out of reach.
   std::vector<v1::SessionSummary> ListRecent();
+  // Of all content that a session runs on or has in its flight recording, on any replica.
+  absl::StatusOr<std::set<std::string>> DigestsInUse() const;
   // For a session that was deleted.
   void Unlist(const std::string& name) { listing_.Forget(name); }
 

@@ -23,6 +23,11 @@ struct FleetSettings {
   double idle_timeout_s = 3600;
   // Zero: never.
   double expire_after_s = 30 * 24 * 3600;
+  // Of each name, with the present one.
+  int kept_map_versions = 30;
+  bool gather_evidence = true;
+  // Zero: only when an operator asks.
+  double publish_interval_s = 0;
 };
 
 }  // namespace fleetloc::server

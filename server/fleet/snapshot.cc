@@ -45,12 +45,15 @@ v1::Belief DescribeBelief(const Snapshot& snapshot, const v1::GetBeliefRequest& 
   message.set_epoch(snapshot.epoch);
   message.set_sequence(snapshot.sequence);
   message.set_map(snapshot.map);
-  Fill(snapshot.belief.estimate, *message.mutable_estimate());
+  const Estimate& estimate = snapshot.belief.estimate;
+  Fill(estimate, *message.mutable_estimate());
+  message.mutable_estimate()->set_map(snapshot.floors[estimate.floor]);
   for (const Cluster& cluster : snapshot.belief.clusters) {
     v1::Cluster& added = *message.add_clusters();
     added.set_weight(cluster.weight);
     *added.mutable_mean() = ToProto(cluster.mean);
     *added.mutable_covariance() = ToProto(cluster.covariance);
+    if (cluster.floor != estimate.floor) added.set_map(snapshot.floors[cluster.floor]);
   }
 
   const WeightedPoses& particles = snapshot.belief.particles;

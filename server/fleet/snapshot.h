@@ -16,7 +16,10 @@ struct Snapshot {
   uint64_t version = 0;
   uint64_t epoch = 0;
   uint64_t sequence = 0;
+  // The summary's.
   std::string map;
+  // As the reset named them.
+  std::vector<std::string> floors;
   Belief belief;
   // Only if a watcher asked for it.
   std::optional<std::vector<ClassifiedBeam>> scan;

@@ -73,6 +73,7 @@ class UpdateJob : public std::enable_shared_from_this<UpdateJob> {
     const v1::UpdateRequest& request = call_.request;
     if (const absl::Status order = turn_->CheckOrder(request); !order.ok()) return Finish(order);
     if (request.sequence() == turn_->last_reply().sequence()) return Finish(Repeat());
+    turn_->FollowMaps();
     const absl::StatusOr<Effort> effort = Admit();
     if (!effort.ok()) return Finish(effort.status());
 
@@ -99,9 +100,10 @@ class UpdateJob : public std::enable_shared_from_this<UpdateJob> {
 
   absl::StatusOr<Effort> Admit() {
     const LiveFilter& filter = turn_->filter();
-    FLEETLOC_ASSIGN_OR_RETURN(const Effort effort,
-                              EffortToTrack(call_.request, filter.options(), filter.map().layers(),
-                                            filter.localizer().estimate()));
+    FLEETLOC_ASSIGN_OR_RETURN(
+        const Effort effort,
+        EffortToTrack(call_.request, filter.options(), filter.floor().map->prepared->layers(),
+                      filter.localizer().estimate()));
     const int64_t stage_particles =
         call_.request.include_stages() ? Footprint::Of(filter.options()).particles : 0;
     // The localizer's copy, the message and its bytes.
@@ -132,7 +134,7 @@ class UpdateJob : public std::enable_shared_from_this<UpdateJob> {
     if (!status.ok()) return Finish(status);
     if (!filter.localizer().NeedsSearch() || call_.request.skip_search()) return Conclude();
 
-    const Effort effort = EffortToSearch(filter.options(), filter.map());
+    const Effort effort = EffortToSearch(filter.options(), filter.free_area_m2());
     RunSlow(effort.kind == Effort::Kind::kHeavy ? lanes_.heavy
             : turn_->was_tracked()              ? lanes_.recheck
                                                 : lanes_.search,

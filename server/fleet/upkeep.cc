@@ -30,6 +30,12 @@ Upkeep::Upkeep(Resources& resources, MapCatalog& maps, SessionTable& sessions)
                             [this] { MaintainIfDue(); }));
   threads_.push_back(Repeat(Seconds(0.1), [this] { ReturnFreedMemory(); }));
   threads_.push_back(Repeat(Seconds(2), [this] { EraseUnusedMaps().IgnoreError(); }));
+  threads_.push_back(Repeat(Seconds(0.1), [this] { MoveSessionsToNewVersions(); }));
+  if (settings.gather_evidence) {
+    threads_.push_back(Repeat(Seconds(2), [this] {
+      std::ranges::for_each(sessions_.Entries(), &Session::FinishPassIfSilent);
+    }));
+  }
   if (settings.expire_after_s > 0) {
     threads_.push_back(Repeat(Seconds(std::min(settings.expire_after_s / 4, 600.0)),
                               [this] { ExpireSessions(); }));
@@ -45,6 +51,7 @@ Upkeep::Upkeep(Resources& resources, MapCatalog& maps, SessionTable& sessions)
 Upkeep::~Upkeep() {
   ending_ = true;
   threads_.clear();
+  std::ranges::for_each(sessions_.Entries(), &Session::FinishPass);
   Maintain();
 }
 
@@ -72,7 +79,7 @@ void Upkeep::WriteCheckpoints(std::span<const std::shared_ptr<Session>> sessions
   std::vector<Write> writes;
   for (const std::shared_ptr<Session>& session : sessions) {
     if (std::optional<Checkpoint> checkpoint = session->TakeCheckpoint()) {
-      writes.push_back({SessionRow(checkpoint->summary, checkpoint->state, checkpoint->generation),
+      writes.push_back({SessionRow(checkpoint->head, checkpoint->state, checkpoint->generation),
                         checkpoint->replaces});
       taken.emplace_back(session.get(), *std::move(checkpoint));
     }
@@ -98,15 +105,25 @@ void Upkeep::WriteCheckpoints(std::span<const std::shared_ptr<Session>> sessions
   }
 }
 
-absl::StatusOr<std::set<std::string>> Upkeep::DigestsInUse() {
-  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<v1::SessionSummary> sessions, sessions_.List());
-  std::set<std::string> digests;
-  for (const v1::SessionSummary& session : sessions) digests.insert(session.map_digest());
-  return digests;
+// A session that gets updates moves with the next one, unless its options need a table.
+void Upkeep::MoveSessionsToNewVersions() {
+  if (!resources_.sessions_may_lag.exchange(false)) return;
+  absl::Status failure;
+  for (const std::shared_ptr<Session>& session : sessions_.Entries()) {
+    if (ending_) return;
+    const absl::Status status = session->FollowMaps();
+    if (!status.ok()) resources_.sessions_may_lag = true;
+    if (!absl::IsAborted(status)) failure.Update(status);
+  }
+  if (!failure.ok() && !moves_fail_) {
+    Log(LogLevel::kError, "a session cannot move to its map's new version yet",
+        {{"error", failure.message()}});
+  }
+  moves_fail_ = !failure.ok() || (moves_fail_ && resources_.sessions_may_lag);
 }
 
 absl::Status Upkeep::EraseUnusedMaps() {
-  return maps_.EraseUnused([this] { return DigestsInUse(); });
+  return maps_.EraseUnused([this] { return sessions_.DigestsInUse(); });
 }
 
 void Upkeep::ExpireSessions() {

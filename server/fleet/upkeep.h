@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <set>
 #include <span>
 #include <string>
 #include <thread>
@@ -19,14 +18,13 @@ namespace fleetloc::server {
 class Upkeep {
  public:
   Upkeep(Resources& resources, MapCatalog& maps, SessionTable& sessions);
-  // Checkpoints every session. No call may be under way.
+  // Checkpoints every session and hands over its pass. No call may be under way.
   ~Upkeep();
 
   // Checkpoints the sessions that have changed, and unloads the idle ones.
   void Maintain();
-  // Erases the deleted maps that no session runs on any more.
+  // Erases the deleted maps and the dropped versions that no session needs any more.
   absl::Status EraseUnusedMaps();
-  absl::StatusOr<std::set<std::string>> DigestsInUse();
 
   uint64_t failed_checkpoints() const { return failed_checkpoints_; }
 
@@ -36,6 +34,7 @@ class Upkeep {
   void MaintainIfDue();
   void WriteCheckpoints(std::span<const std::shared_ptr<Session>> sessions)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void MoveSessionsToNewVersions();
   void ExpireSessions();
   void ReturnFreedMemory();
   void FollowChanges(const Changes& changes);
@@ -51,6 +50,7 @@ class Upkeep {
   absl::Status checkpoint_status_ ABSL_GUARDED_BY(mutex_);
   // Each belongs to one of the threads.
   int ticks_ = 0;
+  bool moves_fail_ = false;
   int64_t trimmed_bytes_ = 0;
   std::vector<std::jthread> threads_;
 };

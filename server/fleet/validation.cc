@@ -2,10 +2,12 @@
 
 #include <cmath>
 #include <limits>
+#include <set>
 #include <string>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
+#include "core/localizer/localizer.h"
 #include "core/options/options.h"
 #include "server/base/name.h"
 
@@ -27,6 +29,8 @@ constexpr int kMaxZoneDetections = 256;
 constexpr int kMaxRegions = 256;
 constexpr int kMaxVertices = 200'000;
 constexpr int kMaxLandmarks = 100'000;
+constexpr int kMaxAreas = 1000;
+constexpr int kMaxAreaVertices = 10'000;
 
 // Checks the fields of one message and keeps the first complaint. The path to a field is put
 // together only for a complaint, so a valid request costs a few comparisons.
@@ -156,6 +160,39 @@ void Check(const Fields& fields, const v1::Sighting& sighting) {
   fields.Within("bearing_rad", sighting.bearing_rad(), kMaxAngleRad);
 }
 
+void Check(const Fields& fields, const v1::Point& point) {
+  fields.Within("x_m", point.x_m(), kMaxCoordinateM);
+  fields.Within("y_m", point.y_m(), kMaxCoordinateM);
+}
+
+void Check(const Fields& fields, const v1::Polygon& area) {
+  if (area.vertices_size() < 3) {
+    fields.Complain("vertices", absl::StrCat("has ", area.vertices_size(),
+                                             " entries; a polygon needs at least 3"));
+  }
+  fields.Each("vertices", area.vertices(), kMaxAreaVertices);
+}
+
+void CheckAreas(const Fields& fields, const char* field,
+                const google::protobuf::RepeatedPtrField<v1::Polygon>& areas) {
+  fields.Each(field, areas, kMaxAreas);
+  int vertices = 0;
+  for (const v1::Polygon& area : areas) vertices += area.vertices_size();
+  fields.Count(absl::StrCat(field, ", in vertices,").c_str(), vertices, kMaxAreaVertices);
+}
+
+void CheckFloors(const Fields& fields, const v1::ResetRequest& request) {
+  fields.Name("map", request.map());
+  fields.Count("other_maps", request.other_maps_size(), Localizer::kMaxFloors - 1);
+  std::set<absl::string_view> named = {request.map()};
+  for (const std::string& map : request.other_maps()) {
+    fields.Name("other_maps", map);
+    // A recording names its floors by digest, and two of them may have the same content.
+    if (named.insert(map).second || request.has_filter_state()) continue;
+    fields.Complain("other_maps", absl::StrCat("repeats ", Named("map", map)));
+  }
+}
+
 }  // namespace
 
 absl::Status Validate(const v1::Map& map) {
@@ -168,6 +205,8 @@ absl::Status Validate(const v1::Map& map) {
   fields.Count("floor_plan and zones, in vertices,", vertices, kMaxVertices);
   fields.Count("landmarks", map.landmarks_size(), kMaxLandmarks);
   Check(fields.In("bounds"), map.bounds());
+  CheckAreas(fields, "movable_areas", map.movable_areas());
+  CheckAreas(fields, "fixed_areas", map.fixed_areas());
   return status;
 }
 
@@ -175,7 +214,7 @@ absl::Status Validate(const v1::ResetRequest& request) {
   absl::Status status;
   const Fields fields(status);
   fields.Name("session", request.session());
-  fields.Name("map", request.map());
+  CheckFloors(fields, request);
   const Fields gaussian = fields.In("gaussian");
   Check(gaussian.In("mean"), request.gaussian().mean());
   Check(gaussian.In("covariance"), request.gaussian().covariance());
@@ -222,6 +261,14 @@ absl::Status Validate(const v1::GetBeliefRequest& request) {
   if (request.histogram_bin_m() != 0) {
     fields.Between("histogram_bin_m", request.histogram_bin_m(), 0.01, 1e6);
   }
+  return status;
+}
+
+absl::Status Validate(const v1::PublishMapRequest& request) {
+  absl::Status status;
+  const Fields fields(status);
+  fields.Name("map", request.map());
+  CheckAreas(fields, "areas", request.areas());
   return status;
 }
 

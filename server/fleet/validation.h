@@ -7,12 +7,13 @@
 // value and the rule.
 namespace fleetloc::server {
 
-// Only its size. PreparedMap checks the geometry.
+// Only its size and its areas. PreparedMap checks the other geometry.
 absl::Status Validate(const v1::Map& map);
 absl::Status Validate(const v1::ResetRequest& request);
 absl::Status Validate(const v1::UpdateRequest& request);
 absl::Status Validate(const v1::KidnapRequest& request);
 absl::Status Validate(const v1::GetBeliefRequest& request);
+absl::Status Validate(const v1::PublishMapRequest& request);
 absl::Status Validate(const v1::WatchFleetRequest& request);
 
 }  // namespace fleetloc::server

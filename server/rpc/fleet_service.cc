@@ -51,13 +51,22 @@ class FleetService final : public RoutedService<v1::FleetService> {
       return DescribeOneMap(request.map());
     });
     Stream<v1::GetMapRequest>(method::kGetMap, [this](const auto& request, Call& call) {
-      return SendMap(request.map(), call);
+      return SendMap(request, call);
     });
     Unary<v1::DeleteMapRequest>(method::kDeleteMap, [this](const auto& request, Call&) {
       return EmptyReply<v1::DeleteMapResponse>(fleet.DeleteMap(request.map()));
     });
     Unary<v1::GetMapChangesRequest>(method::kGetMapChanges, [this](const auto& request, Call&) {
-      return fleet.maps().Changes(request.map());
+      return fleet.editor().Changes(request.map());
+    });
+    Unary<v1::PublishMapRequest>(method::kPublishMap, [this](const auto& request, Call& call) {
+      return fleet.editor().Publish(request, call.caller().name);
+    });
+    Unary<v1::GetMapHistoryRequest>(method::kGetMapHistory, [this](const auto& request, Call&) {
+      return fleet.editor().History(request.map());
+    });
+    Unary<v1::RollBackMapRequest>(method::kRollBackMap, [this](const auto& request, Call& call) {
+      return fleet.editor().RollBack(request, call.caller().name);
     });
   }
 
@@ -90,30 +99,35 @@ class FleetService final : public RoutedService<v1::FleetService> {
   }
 
   absl::StatusOr<v1::ListMapsResponse> ListAllMaps() {
-    FLEETLOC_ASSIGN_OR_RETURN(const std::vector<v1::MapInfo> maps, fleet.maps().List());
+    FLEETLOC_ASSIGN_OR_RETURN(const std::vector<NamedMap> maps, fleet.maps().shelf().Names());
     v1::ListMapsResponse response;
-    response.mutable_maps()->Add(maps.begin(), maps.end());
+    for (const NamedMap& map : maps) *response.add_maps() = map.info;
     return response;
   }
 
   absl::StatusOr<v1::DescribeMapResponse> DescribeOneMap(const std::string& map) {
+    FLEETLOC_ASSIGN_OR_RETURN(const FoundMap found, fleet.maps().shelf().Find(map));
     v1::DescribeMapResponse response;
-    FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_map(), fleet.maps().Describe(map));
+    *response.mutable_map() = found.info;
     return response;
   }
 
-  absl::Status SendMap(const std::string& map, Call& call) {
+  absl::Status SendMap(const v1::GetMapRequest& request, Call& call) {
     Lease memory(fleet.resources().memory_bytes, Need::kExtra);
     v1::GetMapResponse piece;
-    FLEETLOC_ASSIGN_OR_RETURN(*piece.mutable_map(), fleet.maps().Download(map, memory));
+    FLEETLOC_ASSIGN_OR_RETURN(*piece.mutable_map(), fleet.editor().Download(request, memory));
     std::string cells;
+    std::string movability;
     if (piece.map().grid().cells().size() > kPieceBytes) {
       cells.swap(*piece.mutable_map()->mutable_grid()->mutable_cells());
+      movability.swap(*piece.mutable_map()->mutable_grid()->mutable_movability());
     }
     FLEETLOC_RETURN_IF_ERROR(call.Send(piece));
     piece.clear_map();
     for (size_t sent = 0; sent < cells.size(); sent += kPieceBytes) {
       piece.mutable_more_cells()->assign(cells, sent, kPieceBytes);
+      if (!movability.empty())
+        piece.mutable_more_movability()->assign(movability, sent, kPieceBytes);
       FLEETLOC_RETURN_IF_ERROR(call.Send(piece));
     }
     return absl::OkStatus();

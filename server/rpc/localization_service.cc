@@ -77,7 +77,8 @@ class LocalizationService final : public RoutedService<v1::LocalizationService> 
     }
     FLEETLOC_RETURN_IF_ERROR(call.Check());
     v1::LoadMapResponse response;
-    FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_map(), fleet.maps().Load(upload));
+    FLEETLOC_ASSIGN_OR_RETURN(*response.mutable_map(),
+                              fleet.editor().Load(upload, call.caller().name));
     return call.Send(response);
   }
 

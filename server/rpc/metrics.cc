@@ -69,6 +69,9 @@ class FleetCollector {
     };
     counter("fleetloc_checkpoint_failures_total", "Checkpoints that the store could not take.",
             fleet_.upkeep().failed_checkpoints());
+    counter("fleetloc_evidence_dropped_total",
+            "Passes of robots that were not counted as evidence, for want of memory or a store.",
+            resources.passes.dropped());
     counter("fleetloc_connections_dropped_total", "Connections that had to make room for another.",
             connections_.evictions());
     return registry.Collect();

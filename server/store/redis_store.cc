@@ -16,9 +16,9 @@
 namespace fleetloc::server {
 namespace {
 
-// A table is three hashes, KEYS[1] to KEYS[3]: generations, summaries and bodies. KEYS[4] is the
-// stream of its changes. Redis runs a script as one step. The shebang makes it refuse a script
-// whole when it is out of memory.
+// A table is three hashes, KEYS[1] to KEYS[3]: generations, summaries and bodies. The sessions
+// also have KEYS[4], the stream of their changes. Redis runs a script as one step. The shebang
+// makes it refuse a script whole when it is out of memory.
 constexpr char kGetScript[] = R"(#!lua flags=no-writes
 return {redis.call('HGET', KEYS[1], ARGV[1]) or '0', redis.call('HGET', KEYS[2], ARGV[1]) or '',
         redis.call('HGET', KEYS[3], ARGV[1]) or ''})";
@@ -39,7 +39,7 @@ for i = 1, #ARGV, 5 do
   local stored = redis.call('HGET', KEYS[1], ARGV[i])
   local allowed = not stored or stored == ARGV[i + 1] or stored == ARGV[i + 4]
   if allowed then
-    if stored ~= ARGV[i + 1] then
+    if KEYS[4] and stored ~= ARGV[i + 1] then
       redis.call('XADD', KEYS[4], 'MAXLEN', '~', 10000, '*', ARGV[i], ARGV[i + 1])
     end
     for part = 1, 3 do redis.call('HSET', KEYS[part], ARGV[i], ARGV[i + part]) end
@@ -50,6 +50,7 @@ end
 return written)";
 
 constexpr char kEraseScript[] = R"(#!lua flags=allow-oom
+if redis.call('HGET', KEYS[1], ARGV[1]) ~= ARGV[2] then return end
 for part = 1, 3 do redis.call('HDEL', KEYS[part], ARGV[1]) end)";
 
 // Adds a change of no row, from which to follow the others.
@@ -73,10 +74,11 @@ class RedisStore final : public Store {
   absl::Status Open() {
     FLEETLOC_ASSIGN_OR_RETURN(const RedisInfo info, AwaitLoaded());
     FLEETLOC_RETURN_IF_ERROR(CheckFormat());
-    const Write probe{{kUnusedKey, NewGeneration()}};
+    // One generation for all, so that a probe which a crash has left behind is replaced.
+    const Write probe{{kUnusedKey, kNoRow + 1}};
     FLEETLOC_RETURN_IF_ERROR(
         Commit(Table::kRetiredMaps, {&probe, 1}, Durability::kSurvivesPowerCut).status());
-    FLEETLOC_RETURN_IF_ERROR(Erase(Table::kRetiredMaps, kUnusedKey));
+    FLEETLOC_RETURN_IF_ERROR(Erase(Table::kRetiredMaps, probe.row));
     FLEETLOC_RETURN_IF_ERROR(List(Table::kRetiredMaps).status());
     FLEETLOC_RETURN_IF_ERROR(MarkEndOfChanges());
     FLEETLOC_RETURN_IF_ERROR(TakeChanges().status());
@@ -132,8 +134,9 @@ class RedisStore final : public Store {
     return written;
   }
 
-  absl::Status Erase(Table table, const std::string& key) override {
-    return redis_.Command(Script(kEraseScript, table, {key})).status();
+  absl::Status Erase(Table table, const Row& row) override {
+    return redis_.Command(Script(kEraseScript, table, {row.key, absl::StrCat(row.generation)}))
+        .status();
   }
 
   bool shared() const override { return true; }
@@ -169,9 +172,11 @@ class RedisStore final : public Store {
 
   static std::vector<std::string> Script(const std::string& script, Table table,
                                          std::vector<std::string> arguments = {}) {
-    arguments.insert(arguments.begin(),
-                     {"EVAL", script, "4", KeyOf(table, "generation"), KeyOf(table, "summary"),
-                      KeyOf(table, "body"), KeyOf(table, "changes")});
+    std::vector<std::string> keys = {KeyOf(table, "generation"), KeyOf(table, "summary"),
+                                     KeyOf(table, "body")};
+    if (table == Table::kSessions) keys.push_back(KeyOf(table, "changes"));
+    arguments.insert(arguments.begin(), keys.begin(), keys.end());
+    arguments.insert(arguments.begin(), {"EVAL", script, absl::StrCat(keys.size())});
     return arguments;
   }
 
@@ -186,13 +191,17 @@ class RedisStore final : public Store {
 
   absl::Status CheckFormat() {
     constexpr char kScript[] = R"(#!lua flags=allow-oom
-return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') or ARGV[1])";
+local stored = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') or ARGV[1]
+if not tonumber(stored) or tonumber(stored) >= tonumber(ARGV[1]) then return stored end
+redis.call('SET', KEYS[1], ARGV[1])
+return ARGV[1])";
     const std::string version = absl::StrCat(kStoreFormatVersion);
     FLEETLOC_ASSIGN_OR_RETURN(const RedisReply stored,
                               redis_.Command({"EVAL", kScript, "1", "fleetloc:format", version}));
     if (TextOf(stored.get()) == version) return absl::OkStatus();
-    return absl::FailedPreconditionError(redis_.address().Describe(absl::StrCat(
-        "it has format version ", TextOf(stored.get()), "; this server reads version ", version)));
+    return absl::FailedPreconditionError(
+        redis_.address().Describe(absl::StrCat("it has format version ", TextOf(stored.get()),
+                                               "; this server reads versions 1 to ", version)));
   }
 
   absl::Status MarkEndOfChanges() {

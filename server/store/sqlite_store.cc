@@ -84,22 +84,15 @@ class SqliteStore final : public Store {
   absl::Status Create() {
     const MutexLock lock(mutex_);
     FLEETLOC_RETURN_IF_ERROR(Check(sqlite3_open(path_.c_str(), &database_)));
-    std::string schema = "BEGIN IMMEDIATE;";
-    for (const Table table : {Table::kMaps, Table::kRetiredMaps, Table::kSessions}) {
-      absl::StrAppend(&schema, "CREATE TABLE ", NameOf(table),
-                      " (key BLOB PRIMARY KEY, generation INTEGER, summary BLOB, body BLOB);");
-    }
-    absl::StrAppend(&schema, "PRAGMA application_id = ", kApplicationId,
-                    "; PRAGMA user_version = ", kStoreFormatVersion,
-                    "; COMMIT; PRAGMA journal_mode = WAL");
-    return Execute(schema);
+    return WriteSchema();
   }
 
   absl::Status Open() {
     const MutexLock lock(mutex_);
     FLEETLOC_RETURN_IF_ERROR(Check(sqlite3_open(path_.c_str(), &database_)));
     sqlite3_busy_timeout(database_, kBusyTimeoutMs);
-    FLEETLOC_RETURN_IF_ERROR(Inspect());
+    FLEETLOC_ASSIGN_OR_RETURN(const int64_t format_version, Inspect());
+    if (format_version < kStoreFormatVersion) FLEETLOC_RETURN_IF_ERROR(WriteSchema());
     // A server can restart on a full disk if it need not write, and finds the log's index file
     // still there.
     int keep_files = 1;
@@ -141,11 +134,11 @@ class SqliteStore final : public Store {
     return written;
   }
 
-  absl::Status Erase(Table table, const std::string& key) override {
+  absl::Status Erase(Table table, const Row& row) override {
     const MutexLock lock(mutex_);
     FLEETLOC_RETURN_IF_ERROR(SetDurability(Durability::kSurvivesCrash));
-    Statement remove = Prepare("DELETE FROM $0 WHERE key = ?", table);
-    remove.Bind(key).Step();
+    Statement remove = Prepare("DELETE FROM $0 WHERE key = ? AND generation = ?", table);
+    remove.Bind(row.key, row.generation).Step();
     return Check(remove.result());
   }
 
@@ -187,8 +180,21 @@ class SqliteStore final : public Store {
     sqlite3_busy_timeout(database_, kBusyTimeoutMs);
   }
 
-  // It only reads, so a file that is refused stays as it was.
-  absl::Status Inspect() {
+  absl::Status WriteSchema() {
+    std::string schema = "BEGIN IMMEDIATE;";
+    for (const Table table :
+         {Table::kMaps, Table::kRetiredMaps, Table::kSessions, Table::kEvidence}) {
+      absl::StrAppend(&schema, "CREATE TABLE IF NOT EXISTS ", NameOf(table),
+                      " (key BLOB PRIMARY KEY, generation INTEGER, summary BLOB, body BLOB);");
+    }
+    absl::StrAppend(&schema, "PRAGMA application_id = ", kApplicationId,
+                    "; PRAGMA user_version = ", kStoreFormatVersion,
+                    "; COMMIT; PRAGMA journal_mode = WAL");
+    return Execute(schema);
+  }
+
+  // Returns the format version. It only reads, so a file that is refused stays as it was.
+  absl::StatusOr<int64_t> Inspect() {
     Statement header(database_,
                      "SELECT application_id, user_version, integrity_check "
                      "FROM pragma_application_id, pragma_user_version, pragma_integrity_check");
@@ -198,12 +204,12 @@ class SqliteStore final : public Store {
     if (header.Integer(0) != kApplicationId) {
       return absl::FailedPreconditionError(absl::StrCat(path_, " is another program's database"));
     }
-    if (header.Integer(1) != kStoreFormatVersion) {
+    if (header.Integer(1) < 1 || header.Integer(1) > kStoreFormatVersion) {
       return absl::FailedPreconditionError(
           absl::StrCat(path_, " has format version ", header.Integer(1),
-                       "; this server reads version ", kStoreFormatVersion));
+                       "; this server reads versions 1 to ", kStoreFormatVersion));
     }
-    return absl::OkStatus();
+    return header.Integer(1);
   }
 
   Statement Prepare(absl::string_view sql, Table table) {

@@ -24,7 +24,7 @@ absl::Status Store::Put(Table table, const Write& write) {
 }
 
 const char* Store::NameOf(Table table) {
-  constexpr std::array kNames = {"maps", "retired_maps", "sessions"};
+  constexpr std::array kNames = {"maps", "retired_maps", "sessions", "evidence"};
   return kNames[static_cast<int>(table)];
 }
 

@@ -13,14 +13,17 @@
 
 namespace fleetloc::server {
 
-// Raised when an older build would misread what this one writes.
-inline constexpr int kStoreFormatVersion = 1;
+// Raised when an older build would misread what this one writes. A store of an earlier version is
+// marked with this one when it is opened; its rows stay as they are.
+inline constexpr int kStoreFormatVersion = 2;
 
 enum class Table {
+  // Each name's history and present content.
   kMaps,
-  // Deleted maps that sessions still run on, by digest.
+  // Earlier versions, and deleted maps that sessions still run on, by digest.
   kRetiredMaps,
   kSessions,
+  kEvidence,
 };
 
 // Marks who wrote a row. Generations are random, so none comes back after a row is deleted.
@@ -77,8 +80,9 @@ class Store {
   // Tells for each write whether it took effect.
   virtual absl::StatusOr<std::vector<bool>> Commit(Table table, std::span<const Write> writes,
                                                    Durability durability) = 0;
-  // Leaves no tombstone, and need not survive a power cut.
-  virtual absl::Status Erase(Table table, const std::string& key) = 0;
+  // Does nothing unless the stored row has the generation of `row`. Leaves no tombstone, and need
+  // not survive a power cut.
+  virtual absl::Status Erase(Table table, const Row& row) = 0;
 
   // Whether other servers may be using it too.
   virtual bool shared() const { return false; }

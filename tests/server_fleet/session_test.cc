@@ -157,7 +157,7 @@ TEST_F(SessionTest, ADroppedSearchIsLeftToTheNextUpdateAndReplaysAsDropped) {
   // Twice, for the same epoch.
   for (int i = 0; i < 2; ++i) Must(elsewhere.Reset(recording.at(0).reset()));
   for (const auto& [index, estimate] : {std::pair(1, without_search), {2, next}}) {
-    EXPECT_EQ(Must(elsewhere.Call(recording.at(index).update())).estimate().DebugString(),
+    EXPECT_EQ(AsIfOn(test::kOffice, Must(elsewhere.Call(recording.at(index).update())).estimate()),
               estimate.DebugString());
   }
 }
@@ -244,7 +244,7 @@ TEST(FlightRecorderTest, IsBoundedAndReplaysExactly) {
   }
   EXPECT_GT(bytes, 31 << 10);
   EXPECT_LT(bytes, 66 << 10);
-  EXPECT_EQ(replayed.DebugString(), last.DebugString());
+  EXPECT_EQ(AsIfOn(test::kOffice, replayed), last.DebugString());
 }
 
 TEST(LimitsTest, EachIsRefusedByNameAndFreedAgain) {
@@ -284,7 +284,7 @@ TEST(LimitsTest, EachIsRefusedByNameAndFreedAgain) {
 TEST(ConcurrencyTest, RobotsGetWhatTheyGetAloneWhateverElseGoesOn) {
   const auto drive = [](TestFleet& fleet, int number) {
     OfficeRobot robot("robot " + std::to_string(number), number);
-    v1::ResetRequest reset = robot.ResetRequest(Must(fleet.maps().Describe("stays")).digest());
+    v1::ResetRequest reset = robot.ResetRequest(Must(fleet.Describe("stays")).digest());
     if (number == 0) reset.clear_prior();
     if (number == 1) {
       reset.mutable_options()->mutable_particles()->set_min_count(25'000);
@@ -314,7 +314,7 @@ TEST(ConcurrencyTest, RobotsGetWhatTheyGetAloneWhateverElseGoesOn) {
     for (int i = 0; i < 3; ++i) beliefs.Next(std::chrono::milliseconds(5)).IgnoreError();
     busy.GetRecording("robot 3").IgnoreError();
     busy.sessions().ListRecent();
-    Must(busy.maps().Changes("stays"));
+    Must(busy.editor().Changes("stays"));
   };
   const auto churn = [&] {
     OfficeRobot robot("fought over");

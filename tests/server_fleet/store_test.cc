@@ -49,7 +49,9 @@ TEST_P(StoreTest, KeepsAnyBytesInSeparateTables) {
   Must(store->Put(kTable, {{row.key, 1, "", "tombstone"}, row.generation}));
   EXPECT_THAT(Must(store->List(kTable)), testing::IsEmpty());
   EXPECT_THAT(Must(store->Get(kTable, row.key)), testing::FieldsAre(row.key, 1, "", "tombstone"));
-  Must(store->Erase(kTable, row.key));
+  Must(store->Erase(kTable, row));
+  EXPECT_EQ(Must(store->Get(kTable, row.key)).generation, 1);
+  Must(store->Erase(kTable, {row.key, 1}));
   EXPECT_EQ(Must(store->Get(kTable, row.key)).generation, kNoRow);
 }
 

@@ -28,7 +28,13 @@ class TestFleet : public Fleet {
 
   absl::StatusOr<v1::Map> Download(const std::string& map) {
     Lease memory(resources().memory_bytes);
-    return maps().Download(map, memory);
+    return maps().shelf().Download(map, memory);
+  }
+
+  absl::StatusOr<v1::MapInfo> Describe(const std::string& map) {
+    const absl::StatusOr<FoundMap> found = maps().shelf().Find(map);
+    if (!found.ok()) return found.status();
+    return found->info;
   }
 
   absl::StatusOr<std::vector<v1::RecordedRequest>> GetRecording(const std::string& session) {
@@ -41,18 +47,24 @@ class TestFleet : public Fleet {
     return requests;
   }
 
-  absl::StatusOr<v1::MapInfo> Load(const std::string& name, const v1::Map& map) {
+  absl::StatusOr<v1::MapInfo> Load(const std::string& name, const v1::Map& map,
+                                   bool new_version = false) {
     v1::LoadMapRequest request;
+    request.set_new_version(new_version);
     request.set_name(name);
     *request.mutable_map() = map;
     MapUpload upload(resources());
     if (absl::Status status = upload.Add(request); !status.ok()) return status;
-    return maps().Load(upload);
+    return editor().Load(upload);
+  }
+
+  absl::StatusOr<v1::MapInfo> LoadVersion(const std::string& name, const v1::Map& map) {
+    return Load(name, map, /*new_version=*/true);
   }
 
   // Loads the office, if need be, and resets the robot's session.
   void Start(test::OfficeRobot& robot) {
-    if (!maps().Describe(test::kOffice).ok()) test::Must(Load(test::kOffice, test::OfficeMap()));
+    if (!Describe(test::kOffice).ok()) test::Must(Load(test::kOffice, test::OfficeMap()));
     robot.set_epoch(test::Must(Reset(robot.ResetRequest())).epoch());
   }
 
@@ -84,6 +96,12 @@ class TestFleet : public Fleet {
     return estimate;
   }
 };
+
+// A replay names by its digest the map that the robot knew by name.
+inline std::string AsIfOn(const std::string& map, v1::Estimate replayed) {
+  replayed.set_map(map);
+  return replayed.DebugString();
+}
 
 // Occupies every thread of a lane while it lives.
 class Blockade {
