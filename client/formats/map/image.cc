@@ -1,5 +1,6 @@
 #include "client/formats/map/image.h"
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -41,6 +42,13 @@ std::optional<PgmHeader> ReadPgmHeader(absl::string_view file) {
 
 }  // namespace
 
+void FlipRows(size_t width, std::string& bytes) {
+  for (size_t top = 0, bottom = bytes.size(); top + width < bottom; top += width) {
+    bottom -= width;
+    std::swap_ranges(&bytes[top], &bytes[top + width], &bytes[bottom]);
+  }
+}
+
 absl::Status CheckImageSize(uint64_t width, uint64_t height) {
   if (width > 0 && height > 0 && width <= kMaxImageSide && height <= kMaxImageSide &&
       width * height <= kMaxImagePixels) {
@@ -61,6 +69,8 @@ absl::StatusOr<GreyImage> DecodeImage(std::string file) {
     // Without the comments, since GraphicsMagick prints a warning for a second one.
     const std::string numbers =
         absl::StrCat("\n", header->width, " ", header->height, "\n", header->white, "\n");
+    // It also takes a text whose last number ends the file for one that was cut off.
+    if (file[1] == '2') file += '\n';
     return DecodeWithMagick(file.replace(2, header->size - 2, numbers));
   }
   const size_t pixel_count = size_t{header->width} * header->height;
