@@ -40,7 +40,9 @@ Engine::Engine(std::vector<std::shared_ptr<const PreparedMap>> maps, v1::Options
 }
 
 void Engine::Track(const Observation& observation, Stages* stages) {
+  if (scans_.view().usable()) moved_since_view_ = {};
   const Sensed sensed = Sense(observation);
+  moved_since_view_ = moved_since_view_ * sensed.motion.moved;
   PrepareHypotheses(sensed);
   Posterior& posterior = state_.posterior;
 
@@ -410,7 +412,14 @@ std::optional<PlacedScans> Engine::PlaceLastScans() const {
     return std::nullopt;
   GaussianPose pose = state_.posterior.leader().map_from_base;
   pose.covariance = pose.covariance + state_.odometry.mount_check.Doubt();
-  return PlacedScans{scans_.beams(), sweeps_.parts, sweeps_.lidars, pose, WallDepthM()};
+  return PlacedScans{scans_.beams(),
+                     sweeps_.parts,
+                     sweeps_.lidars,
+                     pose,
+                     WallDepthM(),
+                     scans_.view(),
+                     floors_.map(LikeliestFloor()).walls(),
+                     moved_since_view_};
 }
 
 size_t Engine::MemoryBytes() const {

@@ -93,6 +93,7 @@ class Engine {
   Scans scans_;
   Floors floors_;
   MapAligner aligner_;
+  GaussianPose moved_since_view_;
   bool needs_search_ = false;
 };
 

@@ -131,7 +131,8 @@ DistanceField::DistanceField(const OccupancyGrid& grid, const Executor& executor
     (grid, band * kBandRows, std::min((band + 1) * kBandRows, layout_.height), entries_.get());
   });
 
-  for (const CellPosition& cell : FindSpecks(grid)) {
+  constexpr double kLargestSpeckM = 0.5;
+  for (const CellPosition& cell : FindSmallObstacles(grid, kLargestSpeckM)) {
     entries_[layout_.Index(cell.column + kMarginCells, cell.row + kMarginCells)] = kSpeckEntry;
   }
 

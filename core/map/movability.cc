@@ -10,7 +10,7 @@ namespace fleetloc {
 
 float WeightOf(uint8_t movability) {
   // Enough to localize by where nothing else is in view.
-  constexpr double kWhollyMovableWeight = 0.03;
+  constexpr double kWhollyMovableWeight = 0.05;
   static const auto weights = [] {
     std::array<float, kWhollyMovable + 1> table{};
     for (size_t i = 0; i < table.size(); ++i) {

@@ -15,9 +15,11 @@ inline constexpr uint8_t kNearAChange = 40;
 inline constexpr uint8_t kChangedOnce = 70;
 inline constexpr uint8_t kWhollyMovable = 100;
 
-// A loose wall is redrawn wherever robots see it. Any other stays where it is, cell for cell, until
-// they see through it. Those hold the frame.
-constexpr bool IsLoose(uint8_t movability) { return movability > 50; }
+// A wall that is not suspect holds the frame: it stays as it is, cell for cell, until robots see
+// through it. A suspect one is redrawn when they see it a cell away, and a loose one wherever they
+// see it.
+constexpr bool IsSuspect(uint8_t movability) { return movability >= kNearAChange; }
+constexpr bool IsLoose(uint8_t movability) { return movability >= kChangedOnce; }
 
 // How much a surface counts in alignment, against 1 for one that has never moved.
 float WeightOf(uint8_t movability);

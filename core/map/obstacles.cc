@@ -8,15 +8,14 @@
 namespace fleetloc {
 namespace {
 
-constexpr double kLargestSpeckM = 0.5;
 constexpr double kThickestWallM = 0.3;
 
 // Marks the occupied cells that are joined to `start`, corners included, as seen. Appends them to
-// `specks` if they make one.
-void FloodObstacle(const OccupancyGrid& grid, const CellPosition& start, std::vector<bool>& seen,
-                   std::vector<CellPosition>& specks) {
-  const double largest_cells = kLargestSpeckM / grid.layout.resolution_m;
-  const size_t earlier = specks.size();
+// `small_ones` if they are small enough.
+void FloodObstacle(const OccupancyGrid& grid, const CellPosition& start, double largest_m,
+                   std::vector<bool>& seen, std::vector<CellPosition>& small_ones) {
+  const double largest_cells = largest_m / grid.layout.resolution_m;
+  const size_t earlier = small_ones.size();
   CellPosition low = start;
   CellPosition high = start;
   bool small = true;
@@ -27,7 +26,7 @@ void FloodObstacle(const OccupancyGrid& grid, const CellPosition& start, std::ve
     low = {std::min(low.column, cell.column), std::min(low.row, cell.row)};
     high = {std::max(high.column, cell.column), std::max(high.row, cell.row)};
     small = std::max(high.column - low.column, high.row - low.row) + 1 < largest_cells;
-    if (small) specks.push_back(cell);
+    if (small) small_ones.push_back(cell);
     for (int row = cell.row - 1; row <= cell.row + 1; ++row) {
       for (int column = cell.column - 1; column <= cell.column + 1; ++column) {
         if (grid.At(column, row) != Cell::kOccupied || seen[grid.layout.Index(column, row)])
@@ -37,7 +36,7 @@ void FloodObstacle(const OccupancyGrid& grid, const CellPosition& start, std::ve
       }
     }
   }
-  if (!small) specks.resize(earlier);
+  if (!small) small_ones.resize(earlier);
 }
 
 template <typename Visit>
@@ -78,13 +77,14 @@ bool IsBuried(const OccupancyGrid& grid, const CellPosition& cell, int depth) {
 
 }  // namespace
 
-std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid) {
-  std::vector<CellPosition> specks;
+std::vector<CellPosition> FindSmallObstacles(const OccupancyGrid& grid, double largest_m) {
+  std::vector<CellPosition> small_ones;
   std::vector<bool> seen(grid.cells.size());
   ForEachOccupied(grid, [&](const CellPosition& cell) {
-    if (!seen[grid.layout.Index(cell.column, cell.row)]) FloodObstacle(grid, cell, seen, specks);
+    if (!seen[grid.layout.Index(cell.column, cell.row)])
+      FloodObstacle(grid, cell, largest_m, seen, small_ones);
   });
-  return specks;
+  return small_ones;
 }
 
 std::optional<OccupancyGrid> WithFaintWalls(const OccupancyGrid& grid) {

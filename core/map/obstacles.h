@@ -9,8 +9,8 @@
 
 namespace fleetloc {
 
-// The cells of the obstacles that are under half a metre across. Linear in the cell count.
-std::vector<CellPosition> FindSpecks(const OccupancyGrid& grid);
+// The cells of the obstacles that are under `largest_m` across. Linear in the cell count.
+std::vector<CellPosition> FindSmallObstacles(const OccupancyGrid& grid, double largest_m);
 
 // The grid with its faint walls occupied, or nothing if it has none. They are all that a
 // scaled-down image has left of most walls.

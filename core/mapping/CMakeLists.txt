@@ -1,1 +1,1 @@
-fleetloc_library(mapping DEPS fleetloc::localizer)
+fleetloc_library(mapping DEPS fleetloc::localizer fleetloc::registration PRIVATE_DEPS Eigen3::Eigen)

@@ -6,36 +6,41 @@
 #include <utility>
 
 #include "core/map/movability.h"
+#include "core/map/obstacles.h"
 
 namespace fleetloc {
 namespace {
 
 using Cells = std::vector<CellPosition>;
 
-// A smaller change is noise, or a leg.
-constexpr double kShortestChangeM = 0.2;
+// Of surface. Less is noise or a leg, and less again where things are known to move.
+constexpr double kShortestChangeM = 0.6;
+constexpr double kShortestRedrawM = 0.2;
+// What is joined up over a greater length is part of the building.
+constexpr double kLargestGoodsM = 8;
 constexpr double kLeastDiscoveredM2 = 1;
 // Goods that stand this near to ones that have changed may have crept, too little to be noticed.
-constexpr double kNeighbourhoodM = 1.2;
+constexpr double kNeighbourhoodM = 4;
+// The steps in which that distance is measured.
+constexpr double kSquareM = 0.5;
 // A cell becomes part of a surface with this share of the hits of the strongest cell beside it, and
 // stays so down to the second share. The gap keeps noise from redrawing a wall.
 constexpr double kRidgeShare = 0.5;
 constexpr double kFlankShare = 0.25;
+// A surveyed cell with this share of the hits of the cell beside it has not moved there.
+constexpr double kFairShare = 0.7;
 
 class Mender {
  public:
   explicit Mender(Draft& draft)
-      : draft_(draft),
-        layout_(draft.grid.layout),
-        near_(draft.tolerance_cells),
-        fewest_cells_(std::max(2L, std::lround(kShortestChangeM / layout_.resolution_m))) {}
+      : draft_(draft), layout_(draft.grid.layout), near_(draft.tolerance_cells) {}
 
   void Mend() {
-    const Cells gone = InGroups(fewest_cells_, Where([&](const CellPosition& cell) {
+    const Cells gone = InGroups(CellsIn(kShortestChangeM), Where([&](const CellPosition& cell) {
                                   return IsWall(At(cell)) && SeenAs(cell, Verdict::kFree);
                                 }));
     Draw(gone, Cell::kFree);
-    const Cells found = InGroups(fewest_cells_, Where([&](const CellPosition& cell) {
+    const Cells found = InGroups(CellsIn(kShortestChangeM), Where([&](const CellPosition& cell) {
                                    return IsSurface(cell) &&
                                           !AnyWithin(near_, cell, [&](const CellPosition& other) {
                                             return IsWall(At(other));
@@ -51,12 +56,18 @@ class Mender {
 
  private:
   size_t IndexOf(const CellPosition& cell) const { return layout_.Index(cell.column, cell.row); }
+  size_t CellsIn(double length_m) const {
+    return std::max(2L, std::lround(length_m / layout_.resolution_m));
+  }
   Cell At(const CellPosition& cell) const { return draft_.grid.At(cell.column, cell.row); }
   bool IsUnknown(const CellPosition& cell) const {
     return At(cell) != Cell::kFree && !IsWall(At(cell));
   }
   bool IsLooseAt(const CellPosition& cell) const {
     return IsLoose(draft_.movability[IndexOf(cell)]);
+  }
+  bool IsSuspectAt(const CellPosition& cell) const {
+    return IsSuspect(draft_.movability[IndexOf(cell)]);
   }
   int HitsAt(const CellPosition& cell) const { return draft_.seen[IndexOf(cell)].hits; }
   bool SeenAs(const CellPosition& cell, Verdict verdict) const {
@@ -153,18 +164,44 @@ class Mender {
       Raise(cell, kDiscovered);
     }
 
-    const int radius = kNeighbourhoodM / layout_.resolution_m;
-    const int spacing = radius / 4 + 1;
-    std::set<std::pair<int, int>> painted;
+    std::set<std::pair<int, int>> squares;
     for (const auto& [centre, movability, loosens_walls] : changes) {
       ForEachWithin(2 * near_, centre, [&](const CellPosition& cell) {
         if (loosens_walls || !IsWall(At(cell))) Raise(cell, movability);
       });
-      if (!painted.emplace(centre.column / spacing, centre.row / spacing).second) continue;
-      ForEachWithin(radius, centre, [&](const CellPosition& cell) {
-        const int right = cell.column - centre.column;
-        const int up = cell.row - centre.row;
-        if (right * right + up * up <= radius * radius) Raise(cell, kNearAChange);
+      squares.insert(SquareOf(centre));
+    }
+    SuspectGoodsAround(squares);
+  }
+
+  std::pair<int, int> SquareOf(const CellPosition& cell) const {
+    return {cell.column * layout_.resolution_m / kSquareM,
+            cell.row * layout_.resolution_m / kSquareM};
+  }
+
+  void SuspectGoodsAround(const std::set<std::pair<int, int>>& changed_squares) {
+    if (changed_squares.empty()) return;
+    constexpr int kRadius = kNeighbourhoodM / kSquareM;
+    std::set<std::pair<int, int>> neighbourhood;
+    for (const auto& [column, row] : changed_squares) {
+      for (int up = -kRadius; up <= kRadius; ++up) {
+        for (int right = -kRadius; right <= kRadius; ++right) {
+          if (right * right + up * up <= kRadius * kRadius)
+            neighbourhood.emplace(column + right, row + up);
+        }
+      }
+    }
+    const Cells goods = FindSmallObstacles(draft_.grid, kLargestGoodsM);
+    std::vector<bool> is_goods(layout_.cell_count());
+    for (const CellPosition& cell : goods) is_goods[IndexOf(cell)] = true;
+    const auto is_building = [&](const CellPosition& cell) {
+      return IsWall(At(cell)) && !is_goods[IndexOf(cell)];
+    };
+    for (const CellPosition& centre : goods) {
+      if (!neighbourhood.contains(SquareOf(centre))) continue;
+      // As far out as a return may end and still be matched with it.
+      ForEachWithin(3 * near_, centre, [&](const CellPosition& cell) {
+        if (!IsSuspectAt(cell) && !AnyWithin(near_, cell, is_building)) Raise(cell, kNearAChange);
       });
     }
   }
@@ -172,27 +209,34 @@ class Mender {
   // Returns the cells that it changed.
   Cells RedrawLooseWalls() {
     Draw(Where([&](const CellPosition& cell) {
-           return IsLooseAt(cell) && SeenAs(cell, Verdict::kFree);
+           return IsSuspectAt(cell) && SeenAs(cell, Verdict::kFree);
          }),
          Cell::kFree);
     const auto is_firm_wall = [&](const CellPosition& cell) {
-      return IsWall(At(cell)) && !IsLooseAt(cell);
+      return IsWall(At(cell)) && !IsSuspectAt(cell);
     };
-    const Cells moved = InGroups(fewest_cells_, Where([&](const CellPosition& cell) {
-                                   if (!IsLooseAt(cell)) return false;
-                                   // No beam can see through what is left just before or behind a
-                                   // surface.
-                                   if (IsWall(At(cell)))
-                                     return IsOutshone(cell, 2 * near_, kFlankShare);
-                                   return IsSurface(cell) && !AnyWithin(near_, cell, is_firm_wall);
-                                 }));
+    const auto is_moved_surface = [&](const CellPosition& cell) {
+      if (IsWall(At(cell)) || !IsSuspectAt(cell) || !IsSurface(cell)) return false;
+      return !AnyWithin(near_, cell, [&](const CellPosition& other) {
+        return is_firm_wall(other) || (IsWall(At(other)) && !IsLooseAt(other) &&
+                                       HitsAt(other) >= kFairShare * HitsAt(cell));
+      });
+    };
+    const Cells moved =
+        InGroups(CellsIn(kShortestRedrawM), Where([&](const CellPosition& cell) {
+                   if (!IsWall(At(cell))) return is_moved_surface(cell);
+                   // No beam can see through what is left just before or behind a surface.
+                   return IsSuspectAt(cell) && IsOutshone(cell, 2 * near_, kFlankShare) &&
+                          (IsLooseAt(cell) || AnyWithin(near_, cell, is_moved_surface));
+                 }));
     for (const CellPosition& cell : moved) {
       const bool was_wall = IsWall(At(cell));
       draft_.grid.cells[IndexOf(cell)] = was_wall ? Cell::kUnknown : Cell::kOccupied;
       // The mark follows goods that creep.
       if (was_wall) continue;
+      Raise(cell, kChangedOnce);
       ForEachWithin(2 * near_, cell, [&](const CellPosition& other) {
-        if (!IsWall(At(other))) Raise(other, kChangedOnce);
+        if (!is_firm_wall(other)) Raise(other, kChangedOnce);
       });
     }
     return moved;
@@ -229,7 +273,6 @@ class Mender {
   Draft& draft_;
   const GridLayout& layout_;
   const int near_;
-  const size_t fewest_cells_;
 };
 
 }  // namespace

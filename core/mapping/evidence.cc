@@ -50,9 +50,9 @@ class NewsTest {
     const int column = column_ + cell % kTileSide;
     const int row = row_ + cell / kTileSide;
     if (verdict == Verdict::kFree) return grid_.At(column, row) != Cell::kFree;
-    const bool loose = !movability_.empty() && grid_.layout.Contains(column, row) &&
-                       IsLoose(movability_[grid_.layout.Index(column, row)]);
-    const int radius = loose ? 0 : tolerance_cells_;
+    const bool suspect = !movability_.empty() && grid_.layout.Contains(column, row) &&
+                         IsSuspect(movability_[grid_.layout.Index(column, row)]);
+    const int radius = suspect ? 0 : tolerance_cells_;
     for (int up = -radius; up <= radius; ++up) {
       for (int right = -radius; right <= radius; ++right) {
         if (IsWall(grid_.At(column + right, row + up))) return false;

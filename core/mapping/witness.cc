@@ -78,17 +78,20 @@ std::optional<Pass> Witness::Observe(const Localizer& localizer) {
   if (std::exchange(jump_count_, estimate.jump_count) != estimate.jump_count ||
       estimate.floor != pass_.floor) {
     pass_ = {.floor = estimate.floor};
-  }
-  if (estimate.state != State::kTracking || std::ranges::any_of(estimate.findings, SpoilsScans)) {
-    return std::nullopt;
+    anchored_.Forget();
   }
   const std::optional<PlacedScans> scans = localizer.PlaceLastScans();
   if (!scans) return std::nullopt;
+  anchored_.Follow(*scans);
+  if (estimate.state != State::kTracking || std::ranges::any_of(estimate.findings, SpoilsScans)) {
+    return std::nullopt;
+  }
   const auto& [map_from_base, covariance] = scans->map_from_base;
   const double reach_m = ReachM(covariance);
   if (!(reach_m >= kShortestReachM)) return std::nullopt;
 
   std::optional<Pass> complete;
+  std::optional<Pose> anchored;
   for (size_t i = 0, first = 0; i < scans->parts.size();
        first += PaddedSize(scans->parts[i++].beam_count)) {
     const View::Part& part = scans->parts[i];
@@ -96,7 +99,8 @@ std::optional<Pass> Witness::Observe(const Localizer& localizer) {
         !TakesScanOf(scans->lidars[i], map_from_base, estimate.map_fit)) {
       continue;
     }
-    Fan fan = FanOf(*scans, first, part.beam_count, map_from_base * part.base_from_taken, reach_m);
+    if (!anchored) anchored = anchored_.Correct(*scans);
+    Fan fan = FanOf(*scans, first, part.beam_count, *anchored * part.base_from_taken, reach_m);
     if (!pass_.fans.empty() && !HasRoomFor(pass_, fan)) complete = Finish();
     pass_.fans.push_back(std::move(fan));
   }

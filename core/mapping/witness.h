@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/localizer/localizer.h"
+#include "core/mapping/anchored_pose.h"
 #include "core/mapping/pass.h"
 
 namespace fleetloc {
@@ -33,6 +34,7 @@ class Witness {
   // Whether the lidar has moved on since its last scan, and sees what the map is a map of.
   bool TakesScanOf(size_t lidar, const Pose& map_from_base, float map_fit);
 
+  AnchoredPose anchored_;
   Pass pass_;
   std::vector<Lidar> lidars_;
   uint32_t jump_count_ = 0;

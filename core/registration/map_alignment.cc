@@ -37,6 +37,19 @@ double UnitM(const DistanceField& walls) {
 
 }  // namespace
 
+void ScaleByMovability(const DistanceField& walls, const Patches& patches,
+                       const Pose& map_from_base, float (*factor)(uint8_t movability),
+                       std::span<float> weights) {
+  const Pose in_cells = walls.ToCells(map_from_base);
+  const float cos = std::cos(in_cells.yaw_rad) / walls.layout().resolution_m;
+  const float sin = std::sin(in_cells.yaw_rad) / walls.layout().resolution_m;
+  for (size_t i = 0; i < patches.size; ++i) {
+    weights[i] *=
+        factor(walls.MovabilityAt(in_cells.x_m + cos * patches.x_m[i] - sin * patches.y_m[i],
+                                  in_cells.y_m + sin * patches.x_m[i] + cos * patches.y_m[i]));
+  }
+}
+
 Alignment MapAligner::Align(const DistanceField& walls, const Patches& patches,
                             const GaussianPose& prior, const Pose& start) {
   const double bend_m = patches.size < kFewPatches ? kBendOfFewM : kBendM;
@@ -103,15 +116,8 @@ Patches MapAligner::WithoutUnmappedThings(const DistanceField& walls, Patches pa
 // The weights keep their sum, so a view of nothing but goods still holds the pose.
 void MapAligner::DiscountMovableThings(const DistanceField& walls, const Patches& patches,
                                        const Pose& map_from_base) {
-  const Pose in_cells = walls.ToCells(map_from_base);
-  const float cos = std::cos(in_cells.yaw_rad) / walls.layout().resolution_m;
-  const float sin = std::sin(in_cells.yaw_rad) / walls.layout().resolution_m;
   const float before = std::reduce(weights_.begin(), weights_.end());
-  for (size_t i = 0; i < patches.size; ++i) {
-    weights_[i] *=
-        WeightOf(walls.MovabilityAt(in_cells.x_m + cos * patches.x_m[i] - sin * patches.y_m[i],
-                                    in_cells.y_m + sin * patches.x_m[i] + cos * patches.y_m[i]));
-  }
+  ScaleByMovability(walls, patches, map_from_base, WeightOf, weights_);
   const float after = std::reduce(weights_.begin(), weights_.end());
   if (after == 0) return;
   for (float& weight : weights_) weight *= before / after;

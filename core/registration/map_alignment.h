@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/geometry/pose.h"
@@ -8,6 +10,11 @@
 #include "core/sensor/view.h"
 
 namespace fleetloc {
+
+// Multiplies each patch's entry in `weights` by the factor for the place where it lies.
+void ScaleByMovability(const DistanceField& walls, const Patches& patches,
+                       const Pose& map_from_base, float (*factor)(uint8_t movability),
+                       std::span<float> weights);
 
 // Finds the pose at which a view lies best on the map, finer than a cell. Reuse one to spare the
 // allocations.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/geometry/pose.h"
+#include "core/map/distance_field.h"
 #include "core/sensor/beams.h"
 #include "core/sensor/view.h"
 
@@ -19,6 +20,11 @@ struct PlacedScans {
   GaussianPose map_from_base;
   // How far behind a surface the map's walls lie.
   double wall_depth_m = 0;
+  // What was aligned, and with what.
+  const View& view;
+  const DistanceField& walls;
+  // Since the last view, by all that the robot has but the map.
+  GaussianPose moved;
 };
 
 }  // namespace fleetloc

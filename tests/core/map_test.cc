@@ -124,13 +124,13 @@ TEST(ObstaclesTest, SpecksAreSmallAndOnlyThickBlocksAreHollowed) {
   };
   fill(0, 0, 40, 4);
   fill(5, 10, 2, 3);
-  EXPECT_EQ(FindSpecks(grid).size(), 6);
+  EXPECT_EQ(FindSmallObstacles(grid, 0.5).size(), 6);
   EXPECT_FALSE(Hollowed(grid, /*drawn=*/false).has_value());
   EXPECT_EQ(std::ranges::count(Hollowed(grid, /*drawn=*/true).value().cells, Cell::kUnknown),
             38 * 2);
 
   fill(15, 15, 20, 20);
-  EXPECT_EQ(FindSpecks(grid).size(), 6);
+  EXPECT_EQ(FindSmallObstacles(grid, 0.5).size(), 6);
   EXPECT_EQ(std::ranges::count(Hollowed(grid, /*drawn=*/false).value().cells, Cell::kUnknown),
             18 * 18);
 
