@@ -61,7 +61,7 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
   const OccupancyGrid& thin = peeled ? *peeled : *grid;
   const std::optional<OccupancyGrid> hollowed = Hollowed(thin, drawn);
   walls_.emplace(hollowed ? *hollowed : thin, executor, drawn);
-  walls_->SetMovability(MovabilityOf(layers, grid->layout));
+  walls_->SetMovability(MovabilityOfNearestWalls(layers, *grid));
   search_grids_.emplace_back(*walls_, SearchGrid::kFineCellM, executor);
   const Region& bounds = free_space_->bounds();
   if (Distance(bounds.min, bounds.max) > 2 * search_grids_.back().reach_m()) {
@@ -120,8 +120,9 @@ size_t MapTables::PeakBytes(const MapLayers& layers) {
   } else {
     return 0;
   }
-  // The distances, the field, any movability, and up to three mended copies of the grid.
-  const size_t bytes_per_cell = 6 + (!layers.movability.empty() || !layers.movable_areas.empty());
+  // The distances, the field and up to three mended copies of the grid, and any movability while it
+  // spreads.
+  const size_t bytes_per_cell = layers.movability.empty() && layers.movable_areas.empty() ? 6 : 12;
   constexpr size_t kMargins = 2 * DistanceField::kMarginCells;
   return bytes_per_cell * (layout.width + kMargins) * (layout.height + kMargins) +
          SearchGrid::BytesFor(layout, SearchGrid::kFineCellM) +

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/executor.h"
+#include "core/map/movability.h"
 #include "core/map/occupancy_grid.h"
 
 namespace fleetloc {
@@ -57,17 +58,17 @@ class DistanceField {
 
   double DistanceAt(const Point& in_map) const;
 
-  // Before it is shared. Empty, or a value for each cell of the grid; see movability.h.
+  // Before it is shared. Empty, or a value for each cell of the grid; see MovabilityOfNearestWalls.
   void SetMovability(std::vector<uint8_t> movability) { movability_ = std::move(movability); }
   bool has_movability() const { return !movability_.empty(); }
-  // Takes any coordinates, in cells.
+  // Needs has_movability. Takes any coordinates, in cells.
   uint8_t MovabilityAt(float column, float row) const {
     const int width = layout_.width - 2 * kMarginCells;
     column -= kMarginCells;
     row -= kMarginCells;
-    if (!has_movability() ||
+    if (
         !(column >= 0 && column < width && row >= 0 && row < layout_.height - 2 * kMarginCells))
-      return 0;
+      return kWhollyMovable;
     return movability_[static_cast<size_t>(row) * width + static_cast<size_t>(column)];
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -21,11 +22,15 @@ inline constexpr uint8_t kWhollyMovable = 100;
 constexpr bool IsSuspect(uint8_t movability) { return movability >= kNearAChange; }
 constexpr bool IsLoose(uint8_t movability) { return movability >= kChangedOnce; }
 
-// How much a surface counts in alignment, against 1 for one that has never moved.
-float WeightOf(uint8_t movability);
+// A number for each movability.
+using MovabilityTable = std::array<float, kWhollyMovable + 1>;
 
-// For each cell of `layout`, what the map has learned, overruled by its drawn areas. Empty if it
-// has neither. The layout is the grid's, if the map has one.
-std::vector<uint8_t> MovabilityOf(const MapLayers& map, const GridLayout& layout);
+// How much a surface counts in alignment, against 1 for one that has never moved.
+const MovabilityTable& AlignmentWeights();
+
+// For each cell, the movability of the wall that a return there would be matched with: what the map
+// has learned, overruled by its drawn areas. Far from every wall it is kWhollyMovable. Empty if the
+// map has nothing movable. `grid` has the layout of the map's own, if there is one.
+std::vector<uint8_t> MovabilityOfNearestWalls(const MapLayers& map, const OccupancyGrid& grid);
 
 }  // namespace fleetloc

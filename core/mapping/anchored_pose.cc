@@ -15,6 +15,12 @@ constexpr float kLeastDraggingShare = 0.05F;
 // The worth of the localizer's pose. It errs by a fifth of this, alike over some 25 views.
 constexpr Covariance kAmongGoods = Covariance::FromSigmas(0.25, 0.02);
 
+constexpr MovabilityTable kAnchorsOnly = [] {
+  MovabilityTable table{};
+  for (size_t i = 0; i < table.size(); ++i) table[i] = IsSuspect(i) ? 0 : 1;
+  return table;
+}();
+
 GaussianPose Fused(const GaussianPose& belief, const GaussianPose& measured) {
   const Eigen::Matrix3d covariance = ToMatrix(belief.covariance);
   const Eigen::Matrix3d gain = covariance * (covariance + ToMatrix(measured.covariance)).inverse();
@@ -37,7 +43,7 @@ Pose AnchoredPose::Correct(const PlacedScans& scans) {
   const float whole = std::reduce(weights_.begin(), weights_.end());
   ScaleByMovability(
       scans.walls, anchors, scans.map_from_base.mean,
-      [](uint8_t movability) { return IsSuspect(movability) ? 0.0F : 1.0F; }, weights_);
+      kAnchorsOnly, weights_);
   anchors.weights = weights_.data();
   if (!map_from_base_ ||
       std::reduce(weights_.begin(), weights_.end()) > (1 - kLeastDraggingShare) * whole) {

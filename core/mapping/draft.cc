@@ -199,8 +199,8 @@ class Mender {
     };
     for (const CellPosition& centre : goods) {
       if (!neighbourhood.contains(SquareOf(centre))) continue;
-      // As far out as a return may end and still be matched with it.
-      ForEachWithin(3 * near_, centre, [&](const CellPosition& cell) {
+      // With room to be redrawn in.
+      ForEachWithin(2 * near_, centre, [&](const CellPosition& cell) {
         if (!IsSuspectAt(cell) && !AnyWithin(near_, cell, is_building)) Raise(cell, kNearAChange);
       });
     }

@@ -38,15 +38,15 @@ double UnitM(const DistanceField& walls) {
 }  // namespace
 
 void ScaleByMovability(const DistanceField& walls, const Patches& patches,
-                       const Pose& map_from_base, float (*factor)(uint8_t movability),
+                       const Pose& map_from_base, const MovabilityTable& factors,
                        std::span<float> weights) {
   const Pose in_cells = walls.ToCells(map_from_base);
   const float cos = std::cos(in_cells.yaw_rad) / walls.layout().resolution_m;
   const float sin = std::sin(in_cells.yaw_rad) / walls.layout().resolution_m;
+  const float column = in_cells.x_m;
+  const float row = in_cells.y_m;
   for (size_t i = 0; i < patches.size; ++i) {
-    weights[i] *=
-        factor(walls.MovabilityAt(in_cells.x_m + cos * patches.x_m[i] - sin * patches.y_m[i],
-                                  in_cells.y_m + sin * patches.x_m[i] + cos * patches.y_m[i]));
+    weights[i] *= factors[walls.MovabilityAt(column + cos * patches.x_m[i] - sin * patches.y_m[i], row + sin * patches.x_m[i] + cos * patches.y_m[i])];
   }
 }
 
@@ -117,7 +117,7 @@ Patches MapAligner::WithoutUnmappedThings(const DistanceField& walls, Patches pa
 void MapAligner::DiscountMovableThings(const DistanceField& walls, const Patches& patches,
                                        const Pose& map_from_base) {
   const float before = std::reduce(weights_.begin(), weights_.end());
-  ScaleByMovability(walls, patches, map_from_base, WeightOf, weights_);
+  ScaleByMovability(walls, patches, map_from_base, AlignmentWeights(), weights_);
   const float after = std::reduce(weights_.begin(), weights_.end());
   if (after == 0) return;
   for (float& weight : weights_) weight *= before / after;

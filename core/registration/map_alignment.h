@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -13,7 +12,7 @@ namespace fleetloc {
 
 // Multiplies each patch's entry in `weights` by the factor for the place where it lies.
 void ScaleByMovability(const DistanceField& walls, const Patches& patches,
-                       const Pose& map_from_base, float (*factor)(uint8_t movability),
+                       const Pose& map_from_base, const MovabilityTable& factors,
                        std::span<float> weights);
 
 // Finds the pose at which a view lies best on the map, finer than a cell. Reuse one to spare the
