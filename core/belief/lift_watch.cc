@@ -21,8 +21,8 @@ constexpr size_t kBeamsInOpening = 3;
 constexpr size_t kFewestBeamsForEach = 40;
 
 constexpr double kShortestRideS = 3;
-// Nothing on the map tells a lift from a closet.
-constexpr double kRideProbability = 0.5;
+// Nothing on the map tells a lift from a closet, but robots wait in lifts more often.
+constexpr double kRideProbability = 0.75;
 // A robot that moves further has begun to leave. It may turn on the spot.
 constexpr double kLeavingM = 0.15;
 // A door has opened if the view reaches this much further at once.

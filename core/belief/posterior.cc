@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iterator>
 #include <numbers>
 #include <utility>
 
@@ -25,8 +26,8 @@ constexpr double kLookAlikeLengthM = 2;
 constexpr double kEvidenceOfMapErrors = 1.5;
 // A kidnap this likely may have been a ride: the scans broke off, or were missing for 10 s.
 constexpr double kKidnapLikeARide = 0.1;
-// A search is sure to find the look-alikes of a place at which this share of the view hits.
-constexpr double kFindableHitShare = 0.5;
+// Where this share of the view hits, a search with it is sure to find the place's look-alikes.
+constexpr double kLookAlikeHitShare = 0.5;
 
 // How far wheels slip when they do, and the log-odds of that once the map contradicts them.
 constexpr double kSlipSigmaM = 0.6;
@@ -134,13 +135,28 @@ double LastingEvidence(const Hypothesis& hypothesis, const Hypothesis& leader) {
 
 double LeastLogPrior(double log_prior_of_place) { return log_prior_of_place - 2; }
 
-// Makes the best of `found` as likely against the leader as a ride is, and never more: a leader
-// that the view contradicts vouches for no look-alike.
-double LogPriorAfterRide(const Posterior& posterior, const std::vector<Hypothesis>& found) {
-  const Hypothesis& leader = posterior.leader();
+bool ViewResembles(const Hypothesis& leader) { return leader.fit.hit >= kLookAlikeHitShare; }
+
+// The log-prior of a look-alike that a ride is as likely to have led to as not. The view decides
+// between it and the leader, unless the view is unlike the leader's place: what fits better is then
+// no look-alike, and may only draw level.
+double LogPriorOfLookAlike(const Hypothesis& leader, const std::vector<Hypothesis>& found) {
+  if (ViewResembles(leader)) return leader.log_prior;
   double best = leader.evidence;
   for (const Hypothesis& place : found) best = std::max(best, place.evidence);
-  return leader.log_odds() + posterior.log_ridden - best;
+  return leader.log_odds() - best;
+}
+
+// Raises the priors of `found` to what a ride gives them. Those on the leader's floor gain too, or
+// a robot that was carried by hand would be taken to the same place on another.
+void CreditRide(const Posterior& posterior, std::vector<Hypothesis>& found) {
+  const Hypothesis& leader = posterior.leader();
+  const double log_prior = LogPriorOfLookAlike(leader, found);
+  for (Hypothesis& place : found) {
+    const double log_odds =
+        place.floor == leader.floor ? std::min(posterior.log_ridden, 0.0) : posterior.log_ridden;
+    place.log_prior = std::max(place.log_prior, log_prior + log_odds);
+  }
 }
 
 }  // namespace
@@ -313,19 +329,15 @@ Posterior Admit(Posterior posterior, std::vector<Hypothesis> found, size_t max_c
                 double log_prior_of_place) {
   const double log_unproposed =
       posterior.empty() ? 0 : LogSum(0, posterior.leader().log_prior + posterior.log_carried);
-  double log_prior = log_unproposed + log_prior_of_place;
-  if (!posterior.empty()) log_prior = std::max(log_prior, LogPriorAfterRide(posterior, found));
-  for (Hypothesis& place : found) {
-    place.log_prior = log_prior;
-    posterior.hypotheses.push_back(std::move(place));
-  }
+  for (Hypothesis& place : found) place.log_prior = log_unproposed + log_prior_of_place;
+  if (!posterior.empty() && posterior.log_ridden > Posterior::kNever) CreditRide(posterior, found);
+  std::ranges::move(found, std::back_inserter(posterior.hypotheses));
   posterior.crowded_out = 0;
   posterior = Settle(std::move(posterior), max_count, log_prior_of_place);
   // What did not fit in may be as good as the leader, for all that later views can tell.
   posterior.log_carried =
       posterior.crowded_out > 0 ? log_unproposed - posterior.leader().log_prior : Posterior::kNever;
-  if (posterior.crowded_out == 0 &&
-      (posterior.empty() || posterior.leader().fit.hit >= kFindableHitShare)) {
+  if (posterior.crowded_out == 0 && (posterior.empty() || ViewResembles(posterior.leader()))) {
     posterior.log_ridden = Posterior::kNever;
   }
   return posterior;

@@ -205,6 +205,18 @@ TEST_F(BridgeTest, LocalizesOnCloudsWithAMountFromAFlag) {
   AwaitStatus("a cloud has less data than its width");
 }
 
+TEST_F(BridgeTest, NamesTheFloorThatTheRobotIsOn) {
+  const OfficeRun run(6);
+  const std::string cellar = folder_ / "cellar.yaml";
+  Must(formats::WriteMap(sim::ToMap(sim::GridMapOf(sim::Warehouse())), cellar));
+  Start({"--map", cellar, "--map", WriteOfficeMap(), PoseFlag(run.start)});
+  Await([&] { return !absl::StrContains(peer_.Status().message, "being loaded"); }, 10);
+  Play(run.messages, kT0, kT0 + 6.01);
+  ExpectLastPoseIsTrue(run);
+  AwaitStatus("tracking on office");
+  EXPECT_EQ(peer_.Status().values.at("map"), "office");
+}
+
 TEST_F(BridgeTest, NamesTheTypeOfAScanTopicThatItCannotUse) {
   Start({"--scan-topic", "scan", "--scan-topic", "other"});
   peer_.Publish({"/other", 0, RosPose()});

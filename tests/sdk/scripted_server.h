@@ -23,6 +23,8 @@ class ScriptedServer : v1::LocalizationService::Service {
     bool stalled = false;
     uint64_t epoch = 0;
     uint64_t sequence = 0;
+    // That the estimates name.
+    std::string map;
 
     int calls = 0;
     std::string session_header;
@@ -82,6 +84,7 @@ class ScriptedServer : v1::LocalizationService::Service {
     v1::Estimate& estimate = *response->mutable_estimate();
     estimate.set_stamp_s(request->stamp_s());
     estimate.set_state(v1::STATE_TRACKING);
+    estimate.set_map(script_.map);
     estimate.mutable_pose()->set_x_m(request->odometry().x_m() + 10);
     estimate.mutable_map_from_odom()->set_x_m(10);
     return Note(*context);

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "client/sdk/session.h"
 #include "tests/sdk/scripted_server.h"
 #include "tests/support/checks.h"
 
@@ -73,6 +74,17 @@ TEST_F(TrackerTest, RestartsAForgottenSessionWhereItWasTracked) {
   // The odometry of that pose goes first, so the filter sees the 6 m driven since.
   EXPECT_THAT(Sent(), ElementsAre(1, 7, 1, 7));
   EXPECT_GT(server.seen().updates[3].sequence(), server.seen().updates[2].sequence());
+}
+
+TEST_F(TrackerTest, RestartsAForgottenSessionOnAllItsFloorsWithTheTrackedOneFirst) {
+  v1::ResetRequest reset;
+  SetMaps({{"cellar", "ground", "attic"}}, reset);
+  tracker.Reset(reset);
+  server.With([](auto& script) { script.map = "attic"; });
+  SubmitAndAwait(1);
+  server.FailNext({grpc::NOT_FOUND});
+  SubmitAndAwait(2);
+  EXPECT_THAT(MapsOf(server.seen().resets.at(1)), ElementsAre("attic", "ground", "cellar"));
 }
 
 TEST_F(TrackerTest, DropsARefusedUpdateAndGoesOn) {
