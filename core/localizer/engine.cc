@@ -406,8 +406,10 @@ std::vector<ClassifiedBeam> Engine::ClassifyLastScans() const {
 }
 
 std::optional<PlacedScans> Engine::PlaceLastScans() const {
-  if (state_.posterior.empty() || !options_.refinement().enabled() || !scans_.view().usable())
+  if (state_.posterior.empty() || !options_.refinement().enabled() || !scans_.view().usable() ||
+      state_.lift_watch.MayBeRiding()) {
     return std::nullopt;
+  }
   GaussianPose pose = state_.posterior.leader().map_from_base;
   pose.covariance = pose.covariance + state_.odometry.mount_check.Doubt();
   return PlacedScans{scans_.beams(), sweeps_.parts, sweeps_.lidars, pose, WallDepthM()};

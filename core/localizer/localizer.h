@@ -108,7 +108,7 @@ class Localizer {
   // The last update's scans, if it had any, thinned and held against the map at the estimated pose.
   std::vector<ClassifiedBeam> ClassifyLastScans() const;
   // The same scans whole, until the next call that changes the localizer. Absent unless they were
-  // aligned with the map.
+  // aligned with the map of the estimate's floor. Also absent while the robot may be riding a lift.
   std::optional<PlacedScans> PlaceLastScans() const;
 
   // The full state: restored with the same map and options, it goes on exactly as this one does.

@@ -47,8 +47,9 @@ TEST(FloorsReplayTest, NamesTheMapThatTheRobotIsOn) {
     EXPECT_GT(figures.at("tracking_percent"), 80);
     const std::string text = Slurp(csv);
     EXPECT_LT(Distance(ParseCsv(text).back().pose, drive.truth.back()), 0.1);
-    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-      if (line.contains("tracking")) EXPECT_THAT(line, EndsWith(",office"));
+    const std::vector<std::string> lines = absl::StrSplit(text, '\n');
+    for (const std::string& line : lines) {
+      EXPECT_TRUE(!line.contains("tracking") || line.ends_with(",office")) << line;
     }
   }
 }

@@ -319,23 +319,22 @@ TEST(FloorsStateTest, ASavedStateGoesOnExactlyThroughARide) {
 }
 
 TEST(FloorsStateTest, ACheckpointKeepsTheFloorUnlessARideIsUnderWay) {
-  const Tower& tower = DifferentFloors();
-  Visit visit(tower, 1, {.floor = 2, .prior = AtStart()});
+  Visit visit(DifferentFloors(), 1, {.floor = 1, .prior = AtStart()});
   visit.Tour(5);
-  visit.localizer = Localizer::Create(tower.maps, {}, 0, visit.localizer.Checkpoint()).value();
-  EXPECT_EQ(visit.estimate().floor, 2);
+  // These have the robot's floor twice, so only the checkpoint tells which it is on.
+  const std::vector<MapPointer>& maps = TwinFloors().maps;
+  visit.localizer = Localizer::Create(maps, {}, 0, visit.localizer.Checkpoint()).value();
   visit.Wait(0.1);
   EXPECT_TRUE(visit.tracked());
 
   visit.EnterLift();
   visit.ShutDoor();
   visit.Wait(8);
-  visit.localizer = Localizer::Create(tower.maps, {}, 0, visit.localizer.Checkpoint()).value();
-  visit.OpenDoorAt(0);
-  visit.Wait(0.1);
-  EXPECT_NE(visit.estimate().state, State::kTracking);
+  EXPECT_FALSE(visit.localizer.PlaceLastScans());
+  visit.localizer = Localizer::Create(maps, {}, 0, visit.localizer.Checkpoint()).value();
+  visit.OpenDoorAt(2);
   visit.Tour(8);
-  EXPECT_TRUE(visit.tracked());
+  EXPECT_EQ(visit.estimate().state, State::kAmbiguous);
 }
 
 TEST(FloorsStateTest, APlaceOnAFloorThatIsMissingIsDropped) {
