@@ -28,6 +28,8 @@ constexpr double kEvidenceOfMapErrors = 1.5;
 constexpr double kKidnapLikeARide = 0.1;
 // Where this share of the view hits, a search with it is sure to find the place's look-alikes.
 constexpr double kLookAlikeHitShare = 0.5;
+// A place at which this much less of it hits is no look-alike.
+constexpr double kLookAlikeHitMargin = 0.2;
 
 // How far wheels slip when they do, and the log-odds of that once the map contradicts them.
 constexpr double kSlipSigmaM = 0.6;
@@ -147,12 +149,14 @@ double LogPriorOfLookAlike(const Hypothesis& leader, const std::vector<Hypothesi
   return leader.log_odds() - best;
 }
 
-// Raises the priors of `found` to what a ride gives them. Those on the leader's floor gain too, or
-// a robot that was carried by hand would be taken to the same place on another.
+// Raises the priors of the look-alikes among `found` to what a ride gives them. Those on the
+// leader's floor gain too, or a robot that was carried by hand would be taken to the same place on
+// another.
 void CreditRide(const Posterior& posterior, std::vector<Hypothesis>& found) {
   const Hypothesis& leader = posterior.leader();
   const double log_prior = LogPriorOfLookAlike(leader, found);
   for (Hypothesis& place : found) {
+    if (place.fit.hit < leader.fit.hit - kLookAlikeHitMargin) continue;
     const double log_odds =
         place.floor == leader.floor ? std::min(posterior.log_ridden, 0.0) : posterior.log_ridden;
     place.log_prior = std::max(place.log_prior, log_prior + log_odds);

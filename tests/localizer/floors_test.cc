@@ -253,6 +253,15 @@ TEST(LiftTest, ARideToOneOfTwoFloorsThatAreAlikeEndsAmbiguous) {
   EXPECT_NE(visit.estimate().floor, 0);
 }
 
+TEST(LiftTest, ARideToAFloorWithoutAMapEndsOnNoneOfTheOthers) {
+  const Tower& tower = DifferentFloors();
+  Visit visit(tower, 1, {});
+  visit.localizer = Localizer::Create({tower.maps[0], tower.maps[1]}, {}, 1, AtStart()).value();
+  visit.RideTo(2);
+  visit.Tour(20);
+  EXPECT_NE(visit.estimate().state, State::kTracking);
+}
+
 TEST(LiftTest, ALidarThatFacesAwayFromTheDoorNoticesTheRideAsTheRobotLeaves) {
   Visit visit(FloorsInOwnFrames(), 1,
               {.prior = AtStart(), .lidar = {.field_of_view_rad = std::numbers::pi}});
@@ -332,7 +341,7 @@ TEST(FloorsStateTest, ACheckpointKeepsTheFloorUnlessARideIsUnderWay) {
   visit.Wait(8);
   EXPECT_FALSE(visit.localizer.PlaceLastScans());
   visit.localizer = Localizer::Create(maps, {}, 0, visit.localizer.Checkpoint()).value();
-  visit.OpenDoorAt(2);
+  visit.OpenDoorAt(1);
   visit.Tour(8);
   EXPECT_EQ(visit.estimate().state, State::kAmbiguous);
 }
