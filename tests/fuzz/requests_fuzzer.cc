@@ -56,9 +56,12 @@ void ChangeField(Message& message, FuzzedDataProvider& input) {
       return reflection.SetEnumValue(&message, field, input.ConsumeIntegralInRange(0, 5));
     default: {
       // A few bytes at a time, so that a saved filter state stays nearly valid.
-      std::string text = reflection.GetString(message, field);
+      if (field->is_repeated() && index == size) reflection.AddString(&message, field, "n");
+      std::string text = field->is_repeated() ? reflection.GetRepeatedString(message, field, index)
+                                              : reflection.GetString(message, field);
       const std::string bytes = input.ConsumeRandomLengthString(8);
       text.replace(input.ConsumeIntegralInRange<size_t>(0, text.size()), bytes.size(), bytes);
+      if (field->is_repeated()) return reflection.SetRepeatedString(&message, field, index, text);
       return reflection.SetString(&message, field, text);
     }
   }
@@ -97,11 +100,14 @@ class Script {
     // The map and its first session are valid, half of the time.
     const bool valid = !input.ConsumeBool();
     Load(valid ? Room() : Changed(Room(), input));
+    v1::LoadMapRequest other_floor = Room();
+    other_floor.set_name("n");
+    Load(other_floor);
     Reset(reset_);
   }
 
   void Step() {
-    switch (input_.ConsumeIntegralInRange(0, 9)) {
+    switch (input_.ConsumeIntegralInRange(0, 11)) {
       case 0:
         return Reset(Changed(reset_, input_));
       case 1:
@@ -125,6 +131,9 @@ class Script {
       case 5:
         // With no idle time allowed, the next call restores the session.
         return fleet_.upkeep().Maintain();
+      case 6:
+      case 7:
+        return EditMap();
       default:
         return Update();
     }
@@ -133,7 +142,32 @@ class Script {
  private:
   void Load(v1::LoadMapRequest request) {
     MapUpload upload(fleet_.resources());
-    if (upload.Add(request).ok()) fleet_.maps().Load(upload).IgnoreError();
+    if (upload.Add(request).ok()) fleet_.editor().Load(upload).IgnoreError();
+  }
+
+  void EditMap() {
+    MapEditor& editor = fleet_.editor();
+    switch (input_.ConsumeIntegralInRange(0, 4)) {
+      case 0: {
+        v1::LoadMapRequest request = Room();
+        request.set_new_version(true);
+        request.mutable_map()->mutable_grid()->mutable_movability()->assign(400, 50);
+        return Load(Changed(request, input_));
+      }
+      case 1:
+        return editor.Publish(Changed(publish_, input_)).IgnoreError();
+      case 2:
+        return editor.RollBack(Changed(Parsed<v1::RollBackMapRequest>("map: 'm'"), input_))
+            .IgnoreError();
+      case 3: {
+        Lease memory(fleet_.resources().memory_bytes);
+        return editor.Download(Changed(Parsed<v1::GetMapRequest>("map: 'm'"), input_), memory)
+            .IgnoreError();
+      }
+      default:
+        editor.History("m").IgnoreError();
+        return editor.Changes("m").IgnoreError();
+    }
   }
 
   void Reset(const v1::ResetRequest& request) {
@@ -162,12 +196,15 @@ class Script {
                 .max_particles = 5000,
                 .recorder_kb = 1,
                 .checkpoint_interval_s = 3600,
-                .idle_timeout_s = 0},
+                .idle_timeout_s = 0,
+                .kept_map_versions = 2},
                *OpenSqliteStore(":memory:")};
   const v1::ResetRequest reset_ = Parsed<v1::ResetRequest>(
       "session: 's' map: 'm' gaussian {} options { particles { min_count: 20 max_count: 100 } }");
   const v1::GetBeliefRequest watch_ = Parsed<v1::GetBeliefRequest>(
       "session: 's' max_particles: 5 include_scan: true histogram_bin_m: 1 regions {}");
+  const v1::PublishMapRequest publish_ = Parsed<v1::PublishMapRequest>(
+      "map: 'm' areas { vertices { x_m: -3 } vertices { x_m: 3 } vertices { y_m: 3 } }");
   v1::UpdateRequest update_ = Parsed<v1::UpdateRequest>(R"(session: "s"
       scans { angle_increment_rad: 0.3927 range_max_m: 10 ranges_m: [
           1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06, 1.9, 2.06, 2.69, 2.06]

@@ -15,6 +15,15 @@ using client::Client;
 
 using Rpc = std::function<absl::Status(const Client&, const std::string& session)>;
 
+// With an expected version, the SDK makes no other call first.
+template <typename Request>
+Request AtVersionOne() {
+  Request request;
+  request.set_map(kOffice);
+  request.set_expected_version(1);
+  return request;
+}
+
 std::map<std::string, Rpc> EveryRpc() {
   using Name = const std::string&;
   const auto once = [](const auto& /*message*/) { return false; };
@@ -40,6 +49,17 @@ std::map<std::string, Rpc> EveryRpc() {
       {"GetMap", [](const Client& c, Name) { return c.GetMap(kOffice).status(); }},
       {"DeleteMap", [](const Client& c, Name) { return c.DeleteMap("spare"); }},
       {"GetMapChanges", [](const Client& c, Name) { return c.GetMapChanges(kOffice).status(); }},
+      {"PublishMap",
+       [](const Client& c, Name) {
+         return c.PublishMap(AtVersionOne<v1::PublishMapRequest>()).status();
+       }},
+      {"GetMapHistory", [](const Client& c, Name) { return c.GetMapHistory(kOffice).status(); }},
+      {"RollBackMap",
+       [](const Client& c, Name) {
+         auto request = AtVersionOne<v1::RollBackMapRequest>();
+         request.set_version(1);
+         return c.RollBackMap(request).status();
+       }},
       {"ListSessions", [](const Client& c, Name) { return c.ListSessions().status(); }},
       {"GetSession", [](const Client& c, Name s) { return c.GetSession(s).status(); }},
       {"DeleteSession", [](const Client& c, Name s) { return c.DeleteSession(s); }},

@@ -35,6 +35,26 @@ TEST(MapCatalogTest, TheDigestIsOfTheContentHoweverItIsSplit) {
   EXPECT_FALSE(upload.Add(rest).ok());
 }
 
+TEST(MapCatalogTest, TheMovabilityHasAPercentageForEachCell) {
+  TestFleet fleet;
+  v1::Map map = test::OfficeMap();
+  std::string& movability = *map.mutable_grid()->mutable_movability();
+  for (const size_t size : {size_t{1}, map.grid().cells().size() + 1}) {
+    movability.assign(size, 0);
+    EXPECT_THAT(fleet.Load("m", map).status(),
+                FailsWith(StatusCode::kInvalidArgument, "map.grid.movability and more_movability"));
+  }
+  movability.pop_back();
+  movability[7] = static_cast<char>(200);
+  EXPECT_THAT(fleet.Load("m", map).status(),
+              FailsWith(StatusCode::kInvalidArgument, "movability[7] is 200"));
+  movability[7] = 100;
+  EXPECT_EQ(Must(fleet.Load("m", map)).digest(), MapDigest(map));
+  map.add_fixed_areas();
+  EXPECT_THAT(fleet.Load("n", map).status(),
+              FailsWith(StatusCode::kInvalidArgument, "map.fixed_areas[0].vertices has 0"));
+}
+
 TEST(MapCatalogTest, SidesWhoseProductOverflowsAreOverTheLimit) {
   v1::Map map;
   map.mutable_grid()->set_width(4'000'000'000);

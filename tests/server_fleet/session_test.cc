@@ -321,6 +321,7 @@ TEST(ConcurrencyTest, RobotsGetWhatTheyGetAloneWhateverElseGoesOn) {
     busy.Load("swapped", test::OfficeMap()).IgnoreError();
     busy.Reset(robot.ResetRequest("swapped")).IgnoreError();
     auto in_flight = busy.Send(robot.NextUpdate());
+    busy.LoadVersion("swapped", test::OfficeEdition(1)).IgnoreError();
     busy.DeleteMap("swapped").IgnoreError();
     busy.DeleteSession(robot.name()).IgnoreError();
     in_flight.wait();

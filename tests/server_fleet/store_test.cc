@@ -160,6 +160,16 @@ TEST(RedisStoreTest, LosesNothingAcknowledgedOnARedisAsItComes) {
   EXPECT_EQ(Must(restarted()->Get(kTable, "a")).body, "kept");
 }
 
+TEST(RedisStoreTest, MarksAnEarlierFormatAsItsOwnAndRefusesALaterOne) {
+  const test::RedisProcess redis;
+  redis.Command({"SET", "fleetloc:format", "1"});
+  Must(OpenRedisStore(redis.url()));
+  EXPECT_EQ(redis.Command({"GET", "fleetloc:format"}), std::to_string(kStoreFormatVersion) + "\n");
+  redis.Command({"SET", "fleetloc:format", "10"});
+  EXPECT_THAT(OpenRedisStore(redis.url()).status(),
+              FailsWith(StatusCode::kFailedPrecondition, "format version 10"));
+}
+
 TEST(RedisStoreTest, RefusesARedisThatIsACache) {
   const test::RedisProcess redis({"--maxmemory", "4mb", "--maxmemory-policy", "allkeys-lru"});
   EXPECT_THAT(OpenRedisStore(redis.url()).status(),

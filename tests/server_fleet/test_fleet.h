@@ -95,6 +95,23 @@ class TestFleet : public Fleet {
     for (int i = 0; i < scans; ++i) estimate = test::Must(Call(robot.NextUpdate())).estimate();
     return estimate;
   }
+
+  // Of resets and updates, in a session of its own. Returns the last estimate.
+  v1::Estimate Replay(std::vector<v1::RecordedRequest> recording) {
+    uint64_t epoch = 0;
+    v1::Estimate estimate;
+    for (v1::RecordedRequest& request : recording) {
+      if (request.has_reset()) {
+        request.mutable_reset()->set_session("replay");
+        epoch = test::Must(Reset(request.reset())).epoch();
+      } else {
+        request.mutable_update()->set_session("replay");
+        request.mutable_update()->set_epoch(epoch);
+        estimate = test::Must(Call(request.update())).estimate();
+      }
+    }
+    return estimate;
+  }
 };
 
 // A replay names by its digest the map that the robot knew by name.

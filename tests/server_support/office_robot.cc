@@ -13,6 +13,21 @@ const v1::Map& OfficeMap() {
   return map;
 }
 
+v1::Map OfficeEdition(int number) {
+  v1::Map map = OfficeMap();
+  map.add_landmarks()->set_x_m(number);
+  return map;
+}
+
+sim::World OfficeWithRack() {
+  sim::World world = sim::Office();
+  const Point corner = RackCorner();
+  world.racks.push_back(Rectangle(corner, {corner.x_m + 1, corner.y_m + 0.3}));
+  return world;
+}
+
+Point RackCorner() { return sim::PoseOnTour(sim::Office(), 1.5) * Point{0, 0.4}; }
+
 v1::Map BeaconMap(int number) {
   v1::Map map;
   map.add_landmarks()->set_x_m(number);

@@ -13,6 +13,13 @@ inline constexpr char kOffice[] = "office";
 // The simulator's office, in cells of 10 cm.
 const v1::Map& OfficeMap();
 
+// The same with a beacon besides, so that its content differs with `number`.
+v1::Map OfficeEdition(int number);
+
+// The office with a rack that its map lacks, beside the first metres of the tour.
+sim::World OfficeWithRack();
+Point RackCorner();
+
 // A small map whose content differs with `number`.
 v1::Map BeaconMap(int number);
 

@@ -30,6 +30,15 @@ TEST(StoredTest, AStoreOfTheFirstReleaseOpensWhole) {
   EXPECT_EQ(grid.origin().yaw_rad(), 0.25);
   EXPECT_EQ(grid.cells(), std::string("\x64\x64\x64\x64\x64\0\0\xFF\x64\x64\x64\x64", 12));
 
+  EXPECT_EQ(Must(client.DescribeMap("cell")).version(), 1);
+  v1::Map edited = Must(client.GetMap("cell"));
+  edited.add_landmarks();
+  EXPECT_EQ(Must(client.LoadMapVersion("cell", edited)).version(), 2);
+  v1::GetMapRequest first;
+  first.set_map("cell");
+  first.set_version(1);
+  EXPECT_EQ(Must(client.GetMapVersion(first)).grid().cells(), grid.cells());
+
   const v1::GetSessionResponse session = Must(client.GetSession("amr"));
   EXPECT_EQ(session.seed(), 7);
   EXPECT_EQ(session.options().particles().max_count(), 64);
