@@ -13,11 +13,6 @@ constexpr int kMaxQueuedCallsPerSession = 64;
 
 }  // namespace
 
-absl::Status CheckDeadline(Deadline deadline) {
-  if (std::chrono::system_clock::now() < deadline) return absl::OkStatus();
-  return absl::DeadlineExceededError("the deadline passed while the call waited; it was dropped");
-}
-
 CallQueue::CallQueue(std::string name, Resources& resources, MapCatalog& maps, Bulletin& bulletin)
     : resources_(resources),
       places_(kMaxQueuedCallsPerSession,

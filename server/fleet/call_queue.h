@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,13 +10,9 @@
 #include "server/base/mutex.h"
 #include "server/base/turns.h"
 #include "server/fleet/custody.h"
+#include "server/fleet/deadline.h"
 
 namespace fleetloc::server {
-
-using Deadline = std::chrono::system_clock::time_point;
-
-// Returns DeadlineExceeded once nobody waits for the answer any more.
-absl::Status CheckDeadline(Deadline deadline);
 
 // The calls of one session, which get at its filter one at a time and in order. Thread-safe.
 class CallQueue {

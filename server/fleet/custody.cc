@@ -24,11 +24,15 @@ bool MayDriveOn(const v1::Estimate& estimate) {
   return estimate.state() == v1::STATE_TRACKING || estimate.state() == v1::STATE_ODOMETRY_ONLY;
 }
 
+void ShowFloor(const LiveFilter& filter, v1::SessionSummary& summary) {
+  summary.set_map(filter.floor().record.name());
+  summary.set_map_digest(filter.floor().record.digest());
+}
+
 void ShowEstimate(const LiveFilter& filter, v1::SessionSummary& summary) {
   summary.clear_estimate();
   filter.FillEstimate(*summary.mutable_estimate());
-  summary.set_map(filter.floor().record.name());
-  summary.set_map_digest(filter.floor().record.digest());
+  ShowFloor(filter, summary);
 }
 
 }  // namespace
@@ -292,13 +296,7 @@ absl::Status Custody::Restore(const Row& row) {
   generation_ = NewGeneration();
   is_owner_ = false;
   // It may have come back on a later version than it was stored with.
-  const std::vector<Floor>& floors = (*filter)->floors();
-  for (size_t i = 0; i < floors.size(); ++i) {
-    const stored::Floor& was = head.appendix.floors(i);
-    if (was.name() == head.summary.map() && was.digest() == head.summary.map_digest()) {
-      head.summary.set_map_digest(floors[i].record.digest());
-    }
-  }
+  ShowFloor(**filter, head.summary);
   Install(*std::move(filter), demand, std::move(head.summary));
   Log(LogLevel::kDebug, "session restored", {{"session", name_}});
   return absl::OkStatus();

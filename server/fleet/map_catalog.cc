@@ -161,34 +161,17 @@ absl::Status MapCatalog::Delete(const std::string& name,
 }
 
 absl::Status MapCatalog::EraseUnused(DigestsInUse digests_in_use) {
-  Store& store = *resources_.store;
-  FLEETLOC_ASSIGN_OR_RETURN(std::vector<Row> retired, store.List(Table::kRetiredMaps));
-  if (retired.empty()) return absl::OkStatus();
-  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<NamedMap> names, shelf_.Names());
-  std::set<std::string> in_histories;
-  std::set<std::string> present;
-  for (const NamedMap& map : names) {
-    for (const v1::MapVersion& version : map.history.versions()) {
-      if (version.version() != map.info.version()) in_histories.insert(version.digest());
-    }
-    present.insert(map.info.digest());
-  }
-  std::erase_if(retired, [&](const Row& row) {
-    if (in_histories.contains(row.key)) return true;
-    // The name that it was copied from may be about to get a new version.
-    const NamedMap copied = NamedMap::Of(row);
-    const auto source = std::ranges::find(names, copied.name(), &NamedMap::name);
-    if (source != names.end() && source->lineage() == copied.lineage() &&
-        source->info.digest() == row.key) {
-      return true;
-    }
-    // What else holds a map in memory is a session, or a reset that is about to store one.
-    return !present.contains(row.key) && InMemory(row.key);
-  });
+  FLEETLOC_ASSIGN_OR_RETURN(std::vector<Row> retired, shelf_.RetiredBeyondHistories());
+  std::set<std::string> named;
+  for (const auto& [name, known] : Names()) named.insert(known.map.info.digest());
+  // What else holds a map in memory is a session, or a reset that is about to store one.
+  std::erase_if(retired,
+                [&](const Row& row) { return !named.contains(row.key) && InMemory(row.key); });
   if (retired.empty()) return absl::OkStatus();
   FLEETLOC_ASSIGN_OR_RETURN(const std::set<std::string> in_use, digests_in_use());
   for (const Row& row : retired) {
-    if (!in_use.contains(row.key)) FLEETLOC_RETURN_IF_ERROR(store.Erase(Table::kRetiredMaps, row));
+    if (in_use.contains(row.key)) continue;
+    FLEETLOC_RETURN_IF_ERROR(resources_.store->Erase(Table::kRetiredMaps, row));
   }
   return absl::OkStatus();
 }

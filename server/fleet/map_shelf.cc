@@ -1,6 +1,7 @@
 #include "server/fleet/map_shelf.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -113,6 +114,27 @@ absl::StatusOr<Row> MapShelf::ContentRow(const std::string& map) const {
 absl::StatusOr<v1::Map> MapShelf::Download(const std::string& map, Lease& memory) const {
   FLEETLOC_ASSIGN_OR_RETURN(const Row row, ContentRow(map));
   return ContentOf(row, memory);
+}
+
+absl::StatusOr<std::vector<Row>> MapShelf::RetiredBeyondHistories() const {
+  FLEETLOC_ASSIGN_OR_RETURN(std::vector<Row> retired, store_.List(Table::kRetiredMaps));
+  if (retired.empty()) return retired;
+  FLEETLOC_ASSIGN_OR_RETURN(const std::vector<NamedMap> names, Names());
+  std::set<std::string> earlier;
+  for (const NamedMap& map : names) {
+    for (const v1::MapVersion& version : map.history.versions()) {
+      if (version.version() != map.info.version()) earlier.insert(version.digest());
+    }
+  }
+  std::erase_if(retired, [&](const Row& row) {
+    if (earlier.contains(row.key)) return true;
+    // A name's content is copied just before its next version is written.
+    const NamedMap copied = NamedMap::Of(row);
+    const auto source = std::ranges::find(names, copied.name(), &NamedMap::name);
+    return source != names.end() && source->lineage() == copied.lineage() &&
+           source->info.digest() == row.key;
+  });
+  return retired;
 }
 
 absl::StatusOr<v1::Map> ContentOf(const Row& row, Lease& memory) {

@@ -57,6 +57,9 @@ class MapShelf {
   absl::StatusOr<Row> ContentRow(const std::string& map) const;
   absl::StatusOr<v1::Map> Download(const std::string& map, Lease& memory) const;
 
+  // The retired contents that no name needs, without their bodies.
+  absl::StatusOr<std::vector<Row>> RetiredBeyondHistories() const;
+
  private:
   absl::StatusOr<FoundMap> FindRetired(const std::string& digest,
                                        const std::vector<NamedMap>& names) const;

@@ -107,19 +107,18 @@ void Upkeep::WriteCheckpoints(std::span<const std::shared_ptr<Session>> sessions
 
 // A session that gets updates moves with the next one, unless its options need a table.
 void Upkeep::MoveSessionsToNewVersions() {
-  if (!resources_.sessions_may_lag.exchange(false)) return;
+  if (resources_.sessions_may_lag.exchange(false)) lagging_ = sessions_.Entries();
   absl::Status failure;
-  for (const std::shared_ptr<Session>& session : sessions_.Entries()) {
-    if (ending_) return;
-    const absl::Status status = session->FollowMaps();
-    if (!status.ok()) resources_.sessions_may_lag = true;
+  std::erase_if(lagging_, [&](const std::shared_ptr<Session>& session) {
+    const absl::Status status = ending_ ? absl::OkStatus() : session->FollowMaps();
     if (!absl::IsAborted(status)) failure.Update(status);
-  }
+    return status.ok();
+  });
   if (!failure.ok() && !moves_fail_) {
     Log(LogLevel::kError, "a session cannot move to its map's new version yet",
         {{"error", failure.message()}});
   }
-  moves_fail_ = !failure.ok() || (moves_fail_ && resources_.sessions_may_lag);
+  moves_fail_ = !failure.ok() || (moves_fail_ && !lagging_.empty());
 }
 
 absl::Status Upkeep::EraseUnusedMaps() {

@@ -50,6 +50,7 @@ class Upkeep {
   absl::Status checkpoint_status_ ABSL_GUARDED_BY(mutex_);
   // Each belongs to one of the threads.
   int ticks_ = 0;
+  std::vector<std::shared_ptr<Session>> lagging_;
   bool moves_fail_ = false;
   int64_t trimmed_bytes_ = 0;
   std::vector<std::jthread> threads_;
