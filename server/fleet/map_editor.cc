@@ -86,7 +86,9 @@ absl::StatusOr<v1::MapInfo> MapEditor::Load(const MapUpload& upload, const std::
   return loaded.info;
 }
 
-absl::StatusOr<v1::PublishMapResponse> MapEditor::Publish(const v1::PublishMapRequest& request, const std::string& author, Deadline deadline) {
+absl::StatusOr<v1::PublishMapResponse> MapEditor::Publish(const v1::PublishMapRequest& request,
+                                                          const std::string& author,
+                                                          Deadline deadline) {
   FLEETLOC_RETURN_IF_ERROR(Validate(request));
   std::vector<Polygon> areas;
   for (const v1::Polygon& area : request.areas()) areas.push_back(FromProto(area));
@@ -100,7 +102,9 @@ absl::StatusOr<v1::PublishMapResponse> MapEditor::Publish(const v1::PublishMapRe
   return OutcomeOf<v1::PublishMapResponse>(base, published);
 }
 
-absl::StatusOr<v1::RollBackMapResponse> MapEditor::RollBack(const v1::RollBackMapRequest& request, const std::string& author, Deadline deadline) {
+absl::StatusOr<v1::RollBackMapResponse> MapEditor::RollBack(const v1::RollBackMapRequest& request,
+                                                            const std::string& author,
+                                                            Deadline deadline) {
   const MutexLock lock(editing_);
   FLEETLOC_RETURN_IF_ERROR(CheckDeadline(deadline));
   FLEETLOC_ASSIGN_OR_RETURN(const NamedMap base, maps_.shelf().FindName(request.map()));
@@ -125,7 +129,8 @@ absl::StatusOr<v1::GetMapHistoryResponse> MapEditor::History(const std::string& 
   return response;
 }
 
-absl::StatusOr<v1::GetMapChangesResponse> MapEditor::Changes(const std::string& map, Deadline deadline) {
+absl::StatusOr<v1::GetMapChangesResponse> MapEditor::Changes(const std::string& map,
+                                                             Deadline deadline) {
   v1::GetMapChangesResponse response;
   response.set_patch_side_m(ChangedPatch::kSideM);
   const MutexLock lock(looking_);
@@ -144,11 +149,12 @@ absl::StatusOr<v1::GetMapChangesResponse> MapEditor::Changes(const std::string& 
   return response;
 }
 
-absl::StatusOr<v1::Map> MapEditor::Download(const v1::GetMapRequest& request, Lease& memory, Deadline deadline) {
+absl::StatusOr<v1::Map> MapEditor::Download(const v1::GetMapRequest& request, Lease& memory,
+                                            Deadline deadline) {
   const MapShelf& shelf = maps_.shelf();
   if (request.proposed()) {
     const MutexLock lock(looking_);
-  FLEETLOC_RETURN_IF_ERROR(CheckDeadline(deadline));
+    FLEETLOC_RETURN_IF_ERROR(CheckDeadline(deadline));
     FLEETLOC_ASSIGN_OR_RETURN(const NamedMap map, shelf.FindName(request.map()));
     FLEETLOC_RETURN_IF_ERROR(CheckHasGrid(map));
     FLEETLOC_ASSIGN_OR_RETURN(const Draft draft, MakeDraft(map, {}));

@@ -27,13 +27,19 @@ class MapEditor {
   MapEditor(Resources& resources, MapCatalog& maps, EvidenceKeeper& evidence);
 
   absl::StatusOr<v1::MapInfo> Load(const MapUpload& upload, const std::string& author = "");
-  absl::StatusOr<v1::PublishMapResponse> Publish(const v1::PublishMapRequest& request, const std::string& author = "", Deadline deadline = Deadline::max());
-  absl::StatusOr<v1::RollBackMapResponse> RollBack(const v1::RollBackMapRequest& request, const std::string& author = "", Deadline deadline = Deadline::max());
+  absl::StatusOr<v1::PublishMapResponse> Publish(const v1::PublishMapRequest& request,
+                                                 const std::string& author = "",
+                                                 Deadline deadline = Deadline::max());
+  absl::StatusOr<v1::RollBackMapResponse> RollBack(const v1::RollBackMapRequest& request,
+                                                   const std::string& author = "",
+                                                   Deadline deadline = Deadline::max());
 
   absl::StatusOr<v1::GetMapHistoryResponse> History(const std::string& name) const;
-  absl::StatusOr<v1::GetMapChangesResponse> Changes(const std::string& map, Deadline deadline = Deadline::max());
+  absl::StatusOr<v1::GetMapChangesResponse> Changes(const std::string& map,
+                                                    Deadline deadline = Deadline::max());
   // Makes `memory` cover the map.
-  absl::StatusOr<v1::Map> Download(const v1::GetMapRequest& request, Lease& memory, Deadline deadline = Deadline::max());
+  absl::StatusOr<v1::Map> Download(const v1::GetMapRequest& request, Lease& memory,
+                                   Deadline deadline = Deadline::max());
 
  private:
   // What the evidence makes of a name's present version.

@@ -56,9 +56,10 @@ class FleetService final : public RoutedService<v1::FleetService> {
     Unary<v1::DeleteMapRequest>(method::kDeleteMap, [this](const auto& request, Call&) {
       return EmptyReply<v1::DeleteMapResponse>(fleet.DeleteMap(request.map()));
     });
-    Unary<v1::GetMapChangesRequest>(method::kGetMapChanges, [this](const auto& request, Call& call) {
-      return fleet.editor().Changes(request.map(), call.deadline());
-    });
+    Unary<v1::GetMapChangesRequest>(method::kGetMapChanges,
+                                    [this](const auto& request, Call& call) {
+                                      return fleet.editor().Changes(request.map(), call.deadline());
+                                    });
     Unary<v1::PublishMapRequest>(method::kPublishMap, [this](const auto& request, Call& call) {
       return fleet.editor().Publish(request, call.caller().name, call.deadline());
     });
@@ -115,7 +116,8 @@ class FleetService final : public RoutedService<v1::FleetService> {
   absl::Status SendMap(const v1::GetMapRequest& request, Call& call) {
     Lease memory(fleet.resources().memory_bytes, Need::kExtra);
     v1::GetMapResponse piece;
-    FLEETLOC_ASSIGN_OR_RETURN(*piece.mutable_map(), fleet.editor().Download(request, memory, call.deadline()));
+    FLEETLOC_ASSIGN_OR_RETURN(*piece.mutable_map(),
+                              fleet.editor().Download(request, memory, call.deadline()));
     std::string cells;
     std::string movability;
     if (piece.map().grid().cells().size() > kPieceBytes) {

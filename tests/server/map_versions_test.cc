@@ -1,5 +1,6 @@
 #include <array>
 #include <future>
+#include <iostream>
 #include <ranges>
 
 #include "proto/digest.h"
@@ -185,6 +186,37 @@ TEST_F(FleetOnChangingMapTest, NoScanLeavesTrackingAndNoMixOfVersionsRemains) {
   ExpectAllToBeOn(4);
   BringBackTheFirst();
   ExpectAllToBeOn(4);
+}
+
+TEST(LargeMapTest, VersionsComeAndGoWithinTheMemoryLimit) {
+  const int limit_mb = IsSoak() ? 640 : 128;
+  const MetricsPort metrics;
+  ServerProcess server({"--max-memory-mb", std::to_string(limit_mb), "--threads", "2", "--metrics",
+                        metrics.address()});
+  const client::Client client = ClientOf(server);
+  sim::World hall = IsSoak() ? RackHall(300, 200) : RackHall(110, 40);
+  Must(client.LoadMap(kOffice, MapOf(hall, 0.05)));
+  hall.racks.push_back(Rectangle({7, 7.2}, {8, 7.6}));
+  std::vector<OfficeRobot> robots = {{"a", 0, hall}, {"b", 0, hall}};
+  for (OfficeRobot& robot : robots) {
+    Start(client, robot);
+    DriveOn(client, robot, 60);
+  }
+  ASSERT_TRUE(Eventually([&] { return Must(client.GetMapChanges(kOffice)).patches_size() > 0; }));
+  const double one_version_bytes = metrics.QuotaUsed("memory_bytes");
+
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_TRUE(Must(client.PublishMap(ForOffice<v1::PublishMapRequest>())).has_version());
+  std::cout << "the publish took " << SecondsSince(start) << " s\n";
+  for (const uint32_t version : {1, 2, 1, 2, 1}) {
+    for (OfficeRobot& robot : robots) EXPECT_TRUE(robot.IsTrackedBy(DriveOn(client, robot, 1)));
+    auto request = ForOffice<v1::RollBackMapRequest>();
+    request.set_version(version);
+    Must(client.RollBackMap(request));
+  }
+  EXPECT_TRUE(
+      Eventually([&] { return metrics.QuotaUsed("memory_bytes") < one_version_bytes + 1e6; }));
+  ExpectMemoryWithin(limit_mb, server);
 }
 
 TEST(MapTransferTest, TheMovabilityOfALargeMapTravelsInPieces) {
