@@ -152,9 +152,28 @@ TEST_F(EvidenceTest, ItGoesWithItsLatticeAndWithItsName) {
   EXPECT_TRUE(test::Eventually([&] { return CountEvidenceRows(*fleet_) == 0; }));
 }
 
+TEST_F(EvidenceTest, TheScheduleLeavesANameAloneThatHadAVersionInThisPeriod) {
+  for (const char* robot : {"a", "b"}) DrivePast(*fleet_, robot);
+  // A server looks at the schedule as it starts, and has done so by the time that it ends.
+  const auto version_after_a_run = [&] {
+    fleet_.emplace(state_.path(), TestFleet::Manual({.publish_interval_s = 1e9}));
+    fleet_.emplace(state_.path());
+    return Must(fleet_->Describe(kOffice)).version();
+  };
+  EXPECT_EQ(version_after_a_run(), 1);
+
+  Store& store = *fleet_->resources().store;
+  Row row = Must(store.Get(Table::kMaps, kOffice));
+  NamedMap aged = NamedMap::Of(row);
+  aged.history.mutable_versions(0)->mutable_time()->set_seconds(1);
+  row.summary = aged.Sealed();
+  Must(store.Put(Table::kMaps, {row}));
+  EXPECT_EQ(version_after_a_run(), 2);
+}
+
 TEST_F(EvidenceTest, AMapWithoutAGridHasNoChanges) {
   Must(fleet_->DeleteMap(kOffice));
-  Must(fleet_->Load(kOffice, sim::ToMap(MapLayers{.floor_plan = *sim::Office().building})));
+  Must(fleet_->Load(kOffice, sim::ToMap(MapLayers{.floor_plan = sim::Office().building})));
   DrivePast(*fleet_, "a");
   EXPECT_THAT(PatchesOn(*fleet_), testing::IsEmpty());
   EXPECT_THAT(Publish().status(), FailsWith(StatusCode::kFailedPrecondition, "has no grid"));
@@ -183,7 +202,8 @@ TEST(SharedEvidenceTest, NoReplicaOverwritesAnother) {
   const test::RedisProcess redis;
   const MapLayers map{.grid = OccupancyGrid{{128, 128, 0.05}, std::vector(128 * 128, Cell::kFree)}};
   const auto testify = [&](Resources& resources, int wall) {
-    const Point origin{0.32 + 0.6 * (wall % 10), 0.32 + 1.5 * (wall / 10)};
+    const int row = wall / 10;
+    const Point origin{0.32 + 0.6 * (wall % 10), 0.32 + 1.5 * row};
     Fan fan{origin, /*reach_m=*/1};
     for (int16_t x = -100; x <= 100; x += 10) fan.ends.push_back({x, 500});
     const Testimony testimony({.fans = {fan, fan, fan}}, Lattice(map.grid->layout), "robot");
