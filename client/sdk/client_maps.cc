@@ -68,7 +68,7 @@ absl::StatusOr<Response> MakeVersionOnce(const Client& client, FleetStub& stub,
   }
   Response response;
   int attempts = 0;
-  const absl::Status status = Call(client).Transfer().Run([&](grpc::ClientContext& context) {
+  absl::Status status = Call(client).Transfer().Run([&](grpc::ClientContext& context) {
     ++attempts;
     return (stub.*method)(&context, request, &response);
   });
