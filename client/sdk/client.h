@@ -51,7 +51,7 @@ class Client {
 
   // `map` is a name or a digest. Large maps travel in pieces.
   absl::StatusOr<v1::MapInfo> LoadMap(const std::string& name, const v1::Map& map) const;
-  // Also takes a name that is in use, and moves its robots to `map`.
+  // For a name that is in use, whose robots move to `map`.
   absl::StatusOr<v1::MapInfo> LoadMapVersion(const std::string& name, const v1::Map& map) const;
   absl::StatusOr<v1::Map> GetMap(const std::string& map) const;
   // For an earlier version, or the proposal.

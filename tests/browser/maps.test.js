@@ -43,7 +43,7 @@ test("an operator publishes what is inside a drawn area, then the rest, and roll
   const folder = tempFolder(t);
   const server = await startServer(t);
   const fleetloc = (...args) => run("fleetloc", ...args, "--server", server.address);
-  const name = "<b>hall</b> #1&2";
+  const name = "<b>hall #1&2";
   const history = () => JSON.parse(fleetloc("map", "history", name, "--json")).versions;
   fleetloc("map", "load", writeGridRoom(folder, { name: "another", pillar: [6, 3] }), "--name=!");
   fleetloc("map", "load", writeGridRoom(folder), "--name", name);

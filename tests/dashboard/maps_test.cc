@@ -17,8 +17,10 @@ class DashboardMapsTest : public testing::Test {
                       "{image: row.pgm, movability: row.pgm, negate: 0, occupied_thresh: 0.65, "
                       "free_thresh: 0.196, " +
                           placement + "}");
-    const Outcome outcome = Fleetloc(
-        {"map", "load", yaml, "--name", "row", "--new-version", "--server", server_.address()});
+    std::vector<std::string> arguments = {"map",        "load",     yaml,
+                                          "--name=row", "--server", server_.address()};
+    if (std::exchange(loaded_, true)) arguments.emplace_back("--new-version");
+    const Outcome outcome = Fleetloc(arguments);
     ASSERT_EQ(outcome.exit_code, 0) << outcome;
   }
 
@@ -27,6 +29,7 @@ class DashboardMapsTest : public testing::Test {
     return FromJson<web::MapPicture>(dashboard_.Call("CompareMaps", request).body);
   }
 
+  bool loaded_ = false;
   const TempFolder folder_;
   const ServerProcess server_;
   const DashboardProcess dashboard_{{"--server", server_.address()}};
