@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { driveThroughRoom, writeGridRoom } from "./room.js";
+import { driveThroughRoom, writeGridRoom, writeStandstill } from "./room.js";
 import {
   button,
   eventually,
@@ -206,5 +206,35 @@ test("the fleet's page follows a new version in place, and a robot to another fl
       hasWallAt((await screenOf(page, 0))(4, 4.5)),
     );
     assert.equal(await page.locator("#map-choice :checked").textContent(), "upper (1)");
+  });
+});
+
+test("a robot's places on another floor are named, and not drawn on this one", async (t) => {
+  const folder = tempFolder(t);
+  const server = await startServer(t);
+  const fleetloc = (...args) => run("fleetloc", ...args, "--server", server.address);
+  for (const [name, shift_m] of [
+    ["ground", 0],
+    ["upper", 2],
+  ]) {
+    fleetloc("map", "load", writeGridRoom(folder, { pillar: [7.7, 3.7], shift_m }), "--name", name);
+  }
+  fleetloc(
+    "replay",
+    "--map=ground",
+    "--map=upper",
+    "--session=r",
+    "--log",
+    writeStandstill(folder),
+  );
+  const dashboard = await startDashboard(t, "--server", server.address);
+  await withPage(browser, `${dashboard}/#robot=r`, async (page) => {
+    await fact(page, "Or on")
+      .filter({ hasText: /^(ground|upper) \(\d+ %\)$/ })
+      .waitFor();
+    const at = await screenOf(page, 0);
+    await eventually("its place is drawn", () => colored(page, 1, "doubt"));
+    const { left, right } = await pixelsOf(page, 1, "doubt");
+    assert.ok(left > at(2, 0)[0] && right < at(4, 0)[0]);
   });
 });

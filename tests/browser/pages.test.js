@@ -193,7 +193,7 @@ test("a viewer signs in, sees the fleet and is refused an action", async (t) => 
     await signIn(page, ` ${tokens.viewer} `);
     await page.getByText("vera · viewer").waitFor();
     await page.locator("#robots a").click();
-    await page.getByText("Only an operator").waitFor();
+    await page.getByText("Only an operator can move").waitFor();
     assert.ok(await button(page, "Set pose").isDisabled());
     assert.ok(await button(page, "Kidnap…").isDisabled());
 

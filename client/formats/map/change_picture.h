@@ -9,7 +9,7 @@ namespace fleetloc::formats {
 
 // For telling the user.
 inline constexpr char kChangePictureLegend[] =
-    "red appeared, blue vanished, green was discovered; yellow is movable, pink is fixed";
+    "orange appeared, blue vanished, green was discovered; yellow is movable, pink is fixed";
 
 // A PNG with a pixel for each cell of `after`, which shows what differs from `before`, and what is
 // movable or fixed. Both must have grids whose cells coincide, but they may differ in extent.
