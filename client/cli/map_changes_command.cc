@@ -43,6 +43,10 @@ void PrintChangedPlaces(const std::vector<ChangedPlace>& places) {
 }
 
 void PrintProposal(const v1::GetMapChangesResponse& changes) {
+  if (changes.resolution_m() == 0) {
+    std::cout << "The map has no grid, and scans can only mend a grid.\n";
+    return;
+  }
   const v1::ChangedCells& changed = changes.changed();
   if (changed.appeared() + changed.vanished() + changed.discovered() == 0 &&
       changes.patches().empty()) {

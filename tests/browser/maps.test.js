@@ -235,6 +235,7 @@ test("a robot's places on another floor are named, and not drawn on this one", a
     const at = await screenOf(page, 0);
     await eventually("its place is drawn", () => colored(page, 1, "doubt"));
     const { left, right } = await pixelsOf(page, 1, "doubt");
-    assert.ok(left > at(2, 0)[0] && right < at(4, 0)[0]);
+    // The pose and its mirror image are 3 m and 7 m along the room; the other floor's lie 2 m aside.
+    assert.ok(Math.abs(left - at(3, 0)[0]) < 30 && Math.abs(right - at(7, 0)[0]) < 30);
   });
 });

@@ -119,6 +119,10 @@ TEST_F(MapVersionsTest, NamesTheCauseOfEachRefusalAndReplacesNoFile) {
 
   EXPECT_THAT(Map({"changes", "site"}), HasSubstr("no change to version 1"));
   EXPECT_EQ(Map({"publish", "site"}), "Nothing to publish: site stays at version 1.\n");
+  const std::string plan =
+      folder_.Write("plan.yaml", "floor_plan: {boundary: [[0, 0], [5, 0], [5, 5]]}");
+  Map({"load", plan, "--name", "plan"});
+  EXPECT_THAT(Map({"changes", "plan"}), HasSubstr("no grid"));
 }
 
 char& CellAt(v1::Map& map, const Point& in_map) {
