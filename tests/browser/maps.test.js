@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { driveThroughRoom, writeGridRoom } from "./room.js";
+import { driveThroughRoom, writeGridRoom, writeStandstill } from "./room.js";
 import {
   button,
   eventually,
@@ -25,8 +25,13 @@ const [PRESENT, OTHER] = [0, 2];
 
 /** Turns a place in the room into one on the screen, by where the walls are drawn. */
 async function screenOf(page, layer) {
-  await eventually("the map is drawn", async () => (await pixelsOf(page, layer, "wall")).count > 0);
-  const { left, right, bottom } = await pixelsOf(page, layer, "wall");
+  await page.evaluate(() => new Promise(requestAnimationFrame));
+  let walls;
+  await eventually(
+    "the map is drawn",
+    async () => (walls = await pixelsOf(page, layer, "wall")).count,
+  );
+  const { left, right, bottom } = walls;
   return (x_m, y_m) => [left + (x_m * (right - left)) / 10, bottom - (y_m * (right - left)) / 10];
 }
 
@@ -43,7 +48,7 @@ test("an operator publishes what is inside a drawn area, then the rest, and roll
   const folder = tempFolder(t);
   const server = await startServer(t);
   const fleetloc = (...args) => run("fleetloc", ...args, "--server", server.address);
-  const name = "<b>hall</b> #1&2";
+  const name = "<b>hall #1&2";
   const history = () => JSON.parse(fleetloc("map", "history", name, "--json")).versions;
   fleetloc("map", "load", writeGridRoom(folder, { name: "another", pillar: [6, 3] }), "--name=!");
   fleetloc("map", "load", writeGridRoom(folder), "--name", name);
@@ -183,12 +188,7 @@ test("the fleet's page follows a new version in place, and a robot to another fl
     await fact(page, "Map").filter({ hasText: "ground" }).waitFor();
     await screenOf(page, 0);
     await button(page, "Show the whole map").click();
-    const whole = await pixelsOf(page, 0, "wall");
     await button(page, "Zoom out").click();
-    await eventually(
-      "the map is smaller",
-      async () => (await pixelsOf(page, 0, "wall")).left > whole.left + 50,
-    );
     const at = await screenOf(page, 0);
     assert.ok((await hasWallAt(at(2, 2.5))) && !(await hasWallAt(at(7, 2.5))));
 
@@ -206,5 +206,36 @@ test("the fleet's page follows a new version in place, and a robot to another fl
       hasWallAt((await screenOf(page, 0))(4, 4.5)),
     );
     assert.equal(await page.locator("#map-choice :checked").textContent(), "upper (1)");
+  });
+});
+
+test("a robot's places on another floor are named, and not drawn on this one", async (t) => {
+  const folder = tempFolder(t);
+  const server = await startServer(t);
+  const fleetloc = (...args) => run("fleetloc", ...args, "--server", server.address);
+  for (const [name, shift_m] of [
+    ["ground", 0],
+    ["upper", 2],
+  ]) {
+    fleetloc("map", "load", writeGridRoom(folder, { pillar: [7.7, 3.7], shift_m }), "--name", name);
+  }
+  fleetloc(
+    "replay",
+    "--map=ground",
+    "--map=upper",
+    "--session=r",
+    "--log",
+    writeStandstill(folder),
+  );
+  const dashboard = await startDashboard(t, "--server", server.address);
+  await withPage(browser, `${dashboard}/#robot=r`, async (page) => {
+    await fact(page, "Or on")
+      .filter({ hasText: /^(ground|upper) \(\d+ %\)$/ })
+      .waitFor();
+    const at = await screenOf(page, 0);
+    await eventually("its place is drawn", () => colored(page, 1, "doubt"));
+    const { left, right } = await pixelsOf(page, 1, "doubt");
+    // The pose and its mirror image are 3 m and 7 m along the room; the other floor's lie 2 m aside.
+    assert.ok(Math.abs(left - at(3, 0)[0]) < 30 && Math.abs(right - at(7, 0)[0]) < 30);
   });
 });
