@@ -31,7 +31,12 @@ constexpr double kReachForgottenMPerS = 1;
 
 }  // namespace
 
-double ReachM(const BeamSet& beams) {
+double ReachM(const BeamSet& beams, const View& view) {
+  // The samples are fewer, and settle it for most views.
+  const auto is_far = [](const Sample& sample) { return sample.beam.range_m > kLargestCarM; };
+  if (std::ranges::count_if(view.samples(), is_far) > std::ssize(view.samples()) / 4)
+    return INFINITY;
+
   std::vector<Beam> chosen;
   beams.SelectEvenly(kBeamsForReach, /*returns_only=*/false, chosen);
   const size_t silent = std::erase_if(chosen, std::not_fn(&Beam::returned));

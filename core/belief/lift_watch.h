@@ -4,11 +4,12 @@
 
 #include "core/geometry/pose.h"
 #include "core/sensor/beams.h"
+#include "core/sensor/view.h"
 
 namespace fleetloc {
 
 // How far the lidars see in the direction where they see furthest. Infinite in the open.
-double ReachM(const BeamSet& beams);
+double ReachM(const BeamSet& beams, const View& view);
 
 // Says when the robot may have ridden a lift. The car moves with the robot, so the scans continue
 // each other all the way and the map fits as before. What shows is a wait in a space no larger than

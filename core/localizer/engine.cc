@@ -179,9 +179,9 @@ double Engine::KidnapProbability(const Sensed& sensed) {
           ? state_.odometry.continuity.TakeKidnapProbability(sensed.motion.kidnap_log_ratio)
           : 0;
   if (floors_.size() == 1) return unwatched;
-  const double by_lift =
-      state_.lift_watch.Advance(sensed.wheels.elapsed_s, sensed.motion.moved.mean,
-                                has_view ? std::optional(ReachM(scans_.beams())) : std::nullopt);
+  const double by_lift = state_.lift_watch.Advance(
+      sensed.wheels.elapsed_s, sensed.motion.moved.mean,
+      has_view ? std::optional(ReachM(scans_.beams(), scans_.view())) : std::nullopt);
   return std::max(unwatched, by_lift);
 }
 

@@ -35,9 +35,10 @@ struct Level {
   Pose map_from_world;
   // Each mapping run leaves the walls in other cells.
   double grid_yaw_rad = 0.07;
+  double resolution_m = 0.05;
 
   MapPointer Map() const {
-    MapLayers layers = sim::GridMapOf(Storey(stock), 0.05, grid_yaw_rad);
+    MapLayers layers = sim::GridMapOf(Storey(stock), resolution_m, grid_yaw_rad);
     Pose& map_from_grid = layers.grid->layout.map_from_grid;
     map_from_grid = map_from_world * map_from_grid;
     return PreparedMap::Create(std::move(layers)).value();
@@ -65,7 +66,7 @@ const Tower& FloorsInOwnFrames() {
 
 // Floors 1 and 2 are built alike, and were mapped apart.
 const Tower& TwinFloors() {
-  static const Tower tower({{1}, {2, {}, 0.21}, {2, {}, -0.4}});
+  static const Tower tower({{1}, {2, {}, 0.21}, {2, {}, -0.4, 0.08}});
   return tower;
 }
 
@@ -156,10 +157,10 @@ class Visit {
     observation.scans = {lidar_.Sweep(walls_, robot_.pose(), {}, {})};
     ASSERT_EQ(localizer.Update(observation), absl::OkStatus());
     if (also_send) also_send(observation);
-    if (excused_ || estimate().state != State::kTracking || right()) return;
+    if (excused_ || testing::Test::HasFailure() || estimate().state != State::kTracking || right())
+      return;
     ADD_FAILURE() << "tracking on floor " << estimate().floor << " after " << robot_.time_s()
                   << " s";
-    excused_ = true;
   }
 
   const Tower& tower_;
@@ -253,6 +254,27 @@ TEST(LiftTest, ARideToOneOfTwoFloorsThatAreAlikeEndsAmbiguous) {
   EXPECT_NE(visit.estimate().floor, 0);
 }
 
+TEST(LiftTest, ARideBetweenFloorsThatAreAlikeEndsAmbiguousWatchedOrNot) {
+  for (const bool connected : {true, false}) {
+    SCOPED_TRACE(connected);
+    Visit visit(TwinFloors(), 1, {.floor = 1});
+    // Only here has the robot's floor no twin.
+    const Tower& tower = DifferentFloors();
+    visit.localizer = Localizer::Create(tower.maps, {}, 1, AtStart()).value();
+    visit.Tour(10);
+    visit.localizer.SetMap(2, TwinFloors().maps[2]);
+    visit.Tour(1);
+    ASSERT_TRUE(visit.tracked());
+
+    visit.connected = connected;
+    visit.RideTo(2);
+    visit.Tour(2);
+    visit.connected = true;
+    visit.Tour(10);
+    EXPECT_EQ(visit.estimate().state, State::kAmbiguous);
+  }
+}
+
 TEST(LiftTest, ARideToAFloorWithoutAMapEndsOnNoneOfTheOthers) {
   const Tower& tower = DifferentFloors();
   Visit visit(tower, 1, {});
@@ -271,9 +293,8 @@ TEST(LiftTest, ALidarThatFacesAwayFromTheDoorNoticesTheRideAsTheRobotLeaves) {
 }
 
 TEST(LiftTest, ARideIsNoticedThoughTheLinkWasDown) {
-  for (const size_t floor : {1, 2}) {
-    const Tower tower({{1}, {1, {}, 0.21}, {3}});
-    Visit visit(tower, 1, {.floor = 2, .prior = AtStart()});
+  for (const size_t floor : {0, 1}) {
+    Visit visit(FloorsInOwnFrames(), 1, {.prior = AtStart()});
     visit.Tour(10);
     ASSERT_TRUE(visit.tracked());
     visit.connected = false;
@@ -281,7 +302,7 @@ TEST(LiftTest, ARideIsNoticedThoughTheLinkWasDown) {
     visit.Tour(2);
     visit.connected = true;
     visit.Tour(6);
-    EXPECT_EQ(visit.estimate().state, floor == 2 ? State::kTracking : State::kAmbiguous);
+    EXPECT_TRUE(visit.tracked());
   }
 }
 
