@@ -14,9 +14,14 @@ test("a report shows the floor that the robot is on at the cursor", async (t) =>
     run("fleetloc", "simulate", site, "--experiment", "kidnap", "--runs", "1", "--save", folder);
     return join(folder, `simulated-${site}`);
   });
-  const updates = stems
-    .flatMap((stem) => readFileSync(`${stem}-kidnap.jsonl`, "utf8").split("\n"))
-    .filter((line) => line.startsWith('{"update"'));
+  const updates = stems.flatMap((stem, i) =>
+    readFileSync(`${stem}-kidnap.jsonl`, "utf8")
+      .split("\n")
+      .filter((line) => line.startsWith('{"update"'))
+      .map((line) => JSON.parse(line).update)
+      .map((update) => ({ ...update, stamp_s: (update.stamp_s ?? 0) + 100 * i }))
+      .map((update) => JSON.stringify({ update })),
+  );
   const [log, report] = [join(folder, "both.jsonl"), join(folder, "report.html")];
   writeFileSync(log, updates.join("\n") + "\n");
   const maps = stems.map((stem) => `--map=${stem}.yaml`);
