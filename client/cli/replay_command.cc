@@ -1,5 +1,6 @@
 #include <csignal>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -60,6 +61,17 @@ replay::Setup ReplaySetup(const ReplayFlags& flags, const formats::AmclParams& p
   return setup;
 }
 
+// A file stands for its own content alone. So does a name whose history the token may not read.
+std::map<std::string, std::string> VersionsOfNamedMaps(const Service& service, const std::vector<std::string>& flags) {
+  std::map<std::string, std::string> map_by_version;
+  for (const std::string& flag : flags) {
+    if (NamesMapFile(service, flag)) continue;
+    const v1::GetMapHistoryResponse history = service.client.GetMapHistory(flag).value_or(v1::GetMapHistoryResponse());
+    for (const v1::MapVersion& version : history.versions()) map_by_version.emplace(version.digest(), flag);
+  }
+  return map_by_version;
+}
+
 absl::Status PlayToEnd(replay::Replayer& replayer, const formats::LogReader& log,
                        ReplayResults& results) {
   ProgressBar progress;
@@ -92,7 +104,8 @@ absl::Status RunReplay(const ReplayFlags& flags) {
       FLEETLOC_ASSIGN_OR_RETURN(map.content, service.client.GetMap(map.name));
     }
   }
-  const replay::Setup setup = ReplaySetup(flags, params, maps);
+  replay::Setup setup = ReplaySetup(flags, params, maps);
+  setup.map_by_version = VersionsOfNamedMaps(service, flags.maps);
   results.SetMaps(std::move(maps));
 
   // Once under way, a replay waits for a server that restarts.
@@ -105,6 +118,9 @@ absl::Status RunReplay(const ReplayFlags& flags) {
   };
   const absl::Status played = PlayToEnd(replayer, *log, results);
   PrintNotes(log->TakeNotes());
+  if (replayer.missed_a_version()) {
+    PrintNote("the map got a new version during the recording, and the replay stayed on the one that was given. For the very poses that the robot got, give --server and the map's name");
+  }
   if (!played.ok() && results.rows() > 0) {
     return {played.code(), absl::StrCat("after ", results.rows(), " scans: ", played.message())};
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -14,7 +15,12 @@ namespace {
 
 v1::ResetRequest Overridden(v1::ResetRequest reset, const Setup& setup) {
   reset.set_session(setup.session);
-  client::SetMaps(setup.maps, reset);
+  std::vector<std::string> maps = setup.maps;
+  for (auto&& [map, recorded] : std::views::zip(maps, client::MapsOf(reset))) {
+    const auto version = setup.map_by_version.find(recorded);
+    if (version != setup.map_by_version.end() && version->second == map) map = recorded;
+  }
+  client::SetMaps(maps, reset);
   reset.mutable_options()->MergeFrom(setup.options);
   // What an earlier replay taught the session must not change this one.
   reset.mutable_calibration();
@@ -98,6 +104,8 @@ absl::Status Replayer::MakeRow(absl::StatusOr<v1::UpdateResponse>& outcome) {
   row_.refusal = outcome.status();
   if (outcome.ok()) {
     row_.estimate.Swap(outcome->mutable_estimate());
+    const auto version = setup_.map_by_version.find(row_.estimate.map());
+    if (version != setup_.map_by_version.end()) row_.estimate.set_map(version->second);
   } else if (absl::IsInvalidArgument(outcome.status())) {
     CarryAlong(request_.update().stamp_s(), row_.odom_from_base, row_.estimate);
   } else {
@@ -122,6 +130,13 @@ absl::Status Replayer::NoteMapsOf(const v1::ResetRequest& reset) {
   const std::vector<std::string> maps = client::MapsOf(reset);
   if (recorded_maps_.empty()) recorded_maps_ = maps;
   if (std::ranges::is_permutation(maps, recorded_maps_)) return absl::OkStatus();
+  if (reset.has_filter_state() && maps.size() == recorded_maps_.size()) {
+    for (const auto& [now, before] : std::views::zip(maps, recorded_maps_)) {
+      missed_a_version_ |= now != before && !setup_.map_by_version.contains(now);
+    }
+    recorded_maps_ = maps;
+    return absl::OkStatus();
+  }
   return absl::InvalidArgumentError(
       absl::StrCat("the recording changes from map '", absl::StrJoin(recorded_maps_, "', '"),
                    "' to '", absl::StrJoin(maps, "', '"),

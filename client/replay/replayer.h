@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@ struct Setup {
   std::string session;
   // The names or digests of loaded maps, at least one. They stand for a recording's, in order.
   std::vector<std::string> maps;
+  // The digests of those maps' versions. Where a recording names one, it is replayed on that.
+  std::map<std::string, std::string> map_by_version;
   v1::Options options;
   std::optional<uint64_t> seed;
   std::optional<v1::GaussianPrior> initial_pose;
@@ -46,13 +49,16 @@ class Replayer {
   // itself; any other error, or one from `on_row`, ends the replay.
   absl::Status Run(const std::function<absl::Status(const Row&)>& on_row);
 
+  // Whether a recording has gone on to another version of a map, and the replay has not.
+  bool missed_a_version() const { return missed_a_version_; }
+
  private:
   Replayer(client::Session session, Setup setup, formats::LogReader& log);
 
   absl::Status Advance();
   absl::Status MakeRow(absl::StatusOr<v1::UpdateResponse>& outcome);
   absl::Status Command();
-  // Refuses a reset that names other maps than the earlier ones did.
+  // Refuses a reset that names other maps than the earlier ones did, unless it marks a new version.
   absl::Status NoteMapsOf(const v1::ResetRequest& reset);
 
   client::Session session_;
@@ -63,6 +69,7 @@ class Replayer {
   bool ended_ = false;
   // Empty until a reset of the recording has named some.
   std::vector<std::string> recorded_maps_;
+  bool missed_a_version_ = false;
   Row row_;
 };
 

@@ -44,11 +44,12 @@ MapTables::MapTables(const MapLayers& layers, const Executor& executor)
     : landmarks_(layers.landmarks), zones_(layers.zones) {
   if (layers.floor_plan) {
     floor_plan_.emplace(*layers.floor_plan);
-    own_grid_ = Rasterize(*layers.floor_plan, RasterResolutionM(*layers.floor_plan));
+    own_.fixed_areas = layers.fixed_areas;
+    own_.grid = Rasterize(*layers.floor_plan, RasterResolutionM(*layers.floor_plan));
   } else if (layers.grid) {
-    own_grid_ = WithFaintWalls(*layers.grid);
+    own_.grid = WithFaintWalls(*layers.grid);
   }
-  const std::optional<OccupancyGrid>& grid = own_grid_ ? own_grid_ : layers.grid;
+  const std::optional<OccupancyGrid>& grid = own_.grid ? own_.grid : layers.grid;
   if (!grid) {
     free_space_.emplace(OpenFieldBounds(layers));
     return;
@@ -100,7 +101,7 @@ EndPointDensity MapTables::DefaultDensity() {
 }
 
 size_t MapTables::MemoryBytes() const {
-  size_t bytes = free_space_->MemoryBytes() + (own_grid_ ? own_grid_->cells.size() : 0);
+  size_t bytes = free_space_->MemoryBytes() + (own_.grid ? own_.grid->cells.size() : 0);
   // The distances, the default field and the movability.
   if (walls_)
     bytes += walls_->layout().cell_count() * (sizeof(uint16_t) + 1 + walls_->has_movability());

@@ -36,6 +36,9 @@ class MapTables {
   bool has_walls() const { return walls_.has_value(); }
   const DistanceField& walls() const { return *walls_; }
 
+  // For a map with a floor plan: that as a grid, with the fixed areas.
+  const MapLayers& raster() const { return own_; }
+
   bool IsInWall(const Point& in_map) const;
   // The finest that reaches most of the samples.
   const SearchGrid& SearchGridFor(std::span<const Sample> samples) const;
@@ -60,8 +63,8 @@ class MapTables {
   LandmarkModel landmarks_;
   ZoneModel zones_;
   std::optional<IndexedFloorPlan> floor_plan_;
-  // The floor plan in cells, or the grid with its faint walls made solid.
-  std::optional<OccupancyGrid> own_grid_;
+  // Its grid is the floor plan in cells, or the map's with its faint walls made solid.
+  MapLayers own_;
   // That, or the map's grid as it is.
   const OccupancyGrid* grid_ = nullptr;
 

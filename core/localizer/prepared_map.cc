@@ -177,6 +177,8 @@ PreparedMap::PreparedMap(MapLayers layers, const Executor& executor)
 
 PreparedMap::~PreparedMap() = default;
 
+const MapLayers& PreparedMap::cell_layers() const { return layers_.floor_plan ? tables_->raster() : layers_; }
+
 double PreparedMap::free_area_m2() const { return tables_->free_space().AreaM2(); }
 
 size_t PreparedMap::MemoryBytes() const { return LayerBytes(layers_) + tables_->MemoryBytes(); }

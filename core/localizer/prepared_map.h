@@ -27,6 +27,8 @@ class PreparedMap {
   ~PreparedMap();
 
   const MapLayers& layers() const { return layers_; }
+  // The same, unless they have a floor plan: then that in cells. Changes are found against these.
+  const MapLayers& cell_layers() const;
   double free_area_m2() const;
   // Without the tables that other options add; see ScanTable.
   size_t MemoryBytes() const;

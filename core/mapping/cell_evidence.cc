@@ -6,17 +6,17 @@
 namespace fleetloc {
 
 void CellEvidence::Add(const Look& look, uint16_t by_robot) {
-  if (!look.in_view) return;
-  hits = std::min((3 * hits + 1) / 4 + look.hits, kMostHits);
-  if (look.vote == 0) return;
+  if (!look.in_view()) return;
+  hits = std::min((3 * hits + 1) / 4 + look.hits(), kMostHits);
+  if (look.vote() == 0) return;
   if (by_robot != robot) {
     // A glimpse does not displace a verdict.
-    if (std::abs(look.vote) < Look::kFirmVote && Latest() != Verdict::kNone) return;
+    if (std::abs(look.vote()) < Look::kFirmVote && Latest() != Verdict::kNone) return;
     previous = Latest();
     robot = by_robot;
     tally = 0;
   }
-  tally = std::clamp(tally + look.vote, -kLargestTally, kLargestTally);
+  tally = std::clamp(tally + look.vote(), -kLargestTally, kLargestTally);
   if (previous != Verdict::kNone && previous == Latest()) settled = previous;
 }
 

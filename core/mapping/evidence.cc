@@ -26,8 +26,8 @@ class NewsTest {
 
   bool HasNews(const Testimony::Tile& tile) const {
     return AnyCell([&](int i) {
-      const int vote = tile.looks[i].vote;
-      return std::abs(vote) >= Look::kFirmVote &&
+      const int vote = tile.looks[i].vote();
+      return tile.looks[i].in_view() && std::abs(vote) >= Look::kFirmVote &&
              IsNews(i, vote > 0 ? Verdict::kOccupied : Verdict::kFree);
     });
   }

@@ -18,15 +18,16 @@ uint16_t HashOf(std::string_view robot) {
 
 // For each cell, the most hits of any cell within `radius`.
 std::vector<uint8_t> HitsNearby(const SightCounts& counts, int radius) {
-  std::vector<uint8_t> nearby(counts.hits.size());
-  const auto is_hit = [](uint8_t hits) { return hits > 0; };
-  const auto begin = counts.hits.begin();
-  for (auto hit = std::ranges::find_if(counts.hits, is_hit); hit != counts.hits.end();
-       hit = std::find_if(hit + 1, counts.hits.end(), is_hit)) {
-    for (int up = -radius; up <= radius; ++up) {
-      uint8_t* const middle = &nearby[hit - begin + static_cast<ptrdiff_t>(up) * counts.width];
-      for (int right = -radius; right <= radius; ++right)
-        middle[right] = std::max(middle[right], *hit);
+  std::vector<uint8_t> nearby = counts.hits;
+  // No scan comes near the rim, so rows may run into each other.
+  for (const size_t step : {size_t{1}, static_cast<size_t>(counts.width)}) {
+    for (int i = 0; i < radius && !nearby.empty(); ++i) {
+      const std::vector<uint8_t> before = nearby;
+      const uint8_t* const from = before.data();
+      uint8_t* const to = nearby.data();
+      for (size_t cell = step, end = before.size() - step; cell < end; ++cell) {
+        to[cell] = std::max(from[cell], std::max(from[cell - step], from[cell + step]));
+      }
     }
   }
   return nearby;
@@ -34,15 +35,30 @@ std::vector<uint8_t> HitsNearby(const SightCounts& counts, int radius) {
 
 // What walks about is seen through far more often than it is seen. Beams often miss a thin leg, so
 // a place is free only if next to none has ended near it.
-Look LookOf(int hits, int hits_nearby, int through) {
-  int vote = 0;
-  if (hits > through) {
-    vote = std::min(hits, Look::kFirmVote);
-  } else if (through > 4 * hits_nearby) {
-    vote = through > Look::kFirmVote ? -Look::kFirmVote : -1;
+Look LookOf(uint8_t hits, uint8_t hits_nearby, int8_t through) {
+  const int8_t for_it = std::min<uint8_t>(hits, Look::kFirmVote);
+  const int8_t against = through > Look::kFirmVote ? -Look::kFirmVote : -1;
+  const int8_t vote = hits > through ? for_it : through > 4 * hits_nearby ? against : 0;
+  const Look look(vote, std::min<uint8_t>(hits, Look::kMostHits));
+  return (hits_nearby > 0) | (through > 0) ? look : Look();
+}
+
+// Of the tile whose lower left cell has the index `first`. Returns whether any cell was in view.
+bool FillLooks(const SightCounts& counts, const std::vector<uint8_t>& nearby, size_t first, std::array<Look, kTileCells>& looks) {
+  // Side by side, they can be worked on many at a time.
+  uint8_t hits[kTileCells];
+  uint8_t hits_nearby[kTileCells];
+  int8_t through[kTileCells];
+  for (int cell = 0; cell < kTileCells; cell += kTileSide, first += counts.width) {
+    std::copy_n(&counts.hits[first], kTileSide, hits + cell);
+    std::copy_n(&nearby[first], kTileSide, hits_nearby + cell);
+    std::copy_n(&counts.through[first], kTileSide, through + cell);
   }
-  return {static_cast<int8_t>(vote), hits_nearby > 0 || through > 0,
-          static_cast<uint8_t>(std::min(hits, Look::kMostHits))};
+  uint8_t any = 0;
+  for (int i = 0; i < kTileCells; ++i) any |= hits_nearby[i] | through[i];
+  if (any == 0) return false;
+  for (int i = 0; i < kTileCells; ++i) looks[i] = LookOf(hits[i], hits_nearby[i], through[i]);
+  return true;
 }
 
 }  // namespace
@@ -55,17 +71,7 @@ Testimony::Testimony(const Pass& pass, const Lattice& lattice, std::string_view 
   for (int row = 0; row < counts.height; row += kTileSide) {
     for (int column = 0; column < counts.width; column += kTileSide) {
       Tile tile;
-      bool in_view = false;
-      for (int up = 0; up < kTileSide; ++up) {
-        const size_t first = static_cast<size_t>(row + up) * counts.width + column;
-        for (int right = 0; right < kTileSide; ++right) {
-          const size_t cell = first + right;
-          const Look look = LookOf(counts.hits[cell], nearby[cell], counts.through[cell]);
-          tile.looks[up * kTileSide + right] = look;
-          in_view |= look.in_view;
-        }
-      }
-      if (!in_view) continue;
+      if (!FillLooks(counts, nearby, static_cast<size_t>(row) * counts.width + column, tile.looks)) continue;
       const int64_t tile_row = (counts.corner.row + row) / kTileSide;
       const int64_t tile_column = (counts.corner.column + column) / kTileSide;
       tile.number = (tile_row & (kBlockSideTiles - 1)) * kBlockSideTiles +

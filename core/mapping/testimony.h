@@ -14,16 +14,26 @@
 namespace fleetloc {
 
 // What one pass says of one cell.
-struct Look {
+class Look {
+ public:
   static constexpr int kFirmVote = 2;
   static constexpr int kMostHits = 15;
 
+  // Of a cell that was not in view.
+  Look() = default;
+  Look(int8_t vote, uint8_t hits) : bits_(hits << 4 | kInView | (vote + kFirmVote)) {}
+
+  // Whether a beam would have ended here if there had been a surface. The rest needs it.
+  bool in_view() const { return (bits_ & kInView) != 0; }
   // Positive for occupied and negative for free; 1 for a glimpse, and kFirmVote for more.
-  int8_t vote : 3 = 0;
-  // Whether a beam would have ended here if there had been a surface.
-  uint8_t in_view : 1 = 0;
+  int vote() const { return (bits_ & (kInView - 1)) - kFirmVote; }
   // The scans that had a return here.
-  uint8_t hits : 4 = 0;
+  int hits() const { return bits_ >> 4; }
+
+ private:
+  static constexpr uint8_t kInView = 8;
+
+  uint8_t bits_ = 0;
 };
 
 // What one pass says of each cell that it saw or saw through. It does not depend on what the map
@@ -31,7 +41,7 @@ struct Look {
 class Testimony {
  public:
   // The most that making one holds at once.
-  static constexpr size_t kPeakBytes = 16 << 20;
+  static constexpr size_t kPeakBytes = 24 << 20;
 
   struct Tile {
     // Within its block.

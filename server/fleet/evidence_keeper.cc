@@ -62,7 +62,7 @@ absl::Status EvidenceKeeper::StoreAll(std::vector<QueuedPass> passes) {
     std::span<QueuedPass> rest(first, last);
     const auto present = maps_.Present(first->floor.name(), first->floor.lineage());
     first = last;
-    if (!present || !present->loaded->prepared->layers().grid) continue;
+    if (!present || !present->loaded->prepared->cell_layers().grid) continue;
     absl::Status status;
     while (status.ok() && !rest.empty()) status = StoreSome(rest, *present->loaded);
     // A second try could count a pass twice in the blocks that the first one has reached.
@@ -73,7 +73,7 @@ absl::Status EvidenceKeeper::StoreAll(std::vector<QueuedPass> passes) {
 }
 
 absl::Status EvidenceKeeper::StoreSome(std::span<QueuedPass>& passes, const LoadedMap& present) {
-  const MapLayers& map = present.prepared->layers();
+  const MapLayers& map = present.prepared->cell_layers();
   const Lattice lattice(map.grid->layout);
   Lease memory(resources_.memory_bytes, Need::kExtra);
   std::vector<Testimony> testimonies;

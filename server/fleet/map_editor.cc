@@ -140,10 +140,9 @@ absl::StatusOr<v1::GetMapChangesResponse> MapEditor::Changes(const std::string& 
   if (absl::IsNotFound(found.status()) && maps_.shelf().ContentRow(map).ok()) return response;
   FLEETLOC_RETURN_IF_ERROR(found.status());
   response.set_version(found->owner.info.version());
-  response.set_resolution_m(found->owner.info.resolution_m());
-  if (!HasGrid(found->owner)) return response;
 
   FLEETLOC_ASSIGN_OR_RETURN(const Draft draft, MakeDraft(found->owner, {}));
+  if (const auto& grid = draft.present->prepared->cell_layers().grid) response.set_resolution_m(grid->layout.resolution_m);
   Fill(draft.proposal.changed, *response.mutable_changed());
   for (const ChangedPatch& patch : draft.proposal.patches) Fill(patch, *response.add_patches());
   return response;
@@ -171,7 +170,8 @@ absl::StatusOr<MapEditor::Draft> MapEditor::MakeDraft(const NamedMap& map,
   if (resources_.stopping) return ShuttingDown();
   Draft draft{.memory = Lease(resources_.memory_bytes, Need::kExtra)};
   FLEETLOC_ASSIGN_OR_RETURN(draft.present, maps_.Open(map));
-  const MapLayers& layers = draft.present->prepared->layers();
+  const MapLayers& layers = draft.present->prepared->cell_layers();
+  if (!layers.grid) return draft;
   evidence_.Flush();
   FLEETLOC_ASSIGN_OR_RETURN(const GatheredEvidence evidence,
                             EvidenceRows(map.name(), map.lineage(), layers, resources_).Read());
@@ -238,7 +238,7 @@ absl::StatusOr<NamedMap> MapEditor::AddVersion(const NamedMap& base, const v1::M
       {{"map", now.name()}, {"version", absl::StrCat(now.info.version())}});
   // Evidence that is left only takes room until the next version.
   if (const std::optional<PresentMap> present = maps_.Present(now.name(), now.lineage())) {
-    EvidenceRows(now.name(), now.lineage(), present->loaded->prepared->layers(), resources_)
+    EvidenceRows(now.name(), now.lineage(), present->loaded->prepared->cell_layers(), resources_)
         .Prune()
         .IgnoreError();
   }
