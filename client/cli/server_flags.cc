@@ -67,7 +67,10 @@ absl::StatusOr<client::Connection> ServerFlags::ReadConnection() const {
 
 absl::StatusOr<Service> ServerFlags::Open() const {
   if (embedded()) {
-    FLEETLOC_ASSIGN_OR_RETURN(auto server, server::Server::Start());
+    server::Config config;
+    // Nobody could ask for it.
+    config.fleet.gather_evidence = false;
+    FLEETLOC_ASSIGN_OR_RETURN(auto server, server::Server::Start(config));
     client::Client client(server->InProcessChannel());
     return Service{std::move(server), std::move(client)};
   }

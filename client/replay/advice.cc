@@ -44,14 +44,16 @@ std::optional<Advice> AdviceFor(v1::Finding::Kind kind) {
                     0.05};
     case v1::Finding::KIND_STALE_MAP:
       return Advice{"The lidar saw through things that the map shows.",
-                    "Erase from the map what is gone or has moved, or map those places again.",
+                    "Run `fleetloc map update` on this log to erase what is gone or has moved.",
                     0.05, true};
     case v1::Finding::KIND_MISSING_MAP:
       return Advice{"The lidar looked into space that is unknown on the map.",
-                    "Extend the map to everywhere that the robot drives.", 0.05, true};
+                    "Extend the map to where the robot drives, with `fleetloc map update`.", 0.05,
+                    true};
     case v1::Finding::KIND_BLOCKED_VIEW:
       return Advice{"People or goods that the map lacks filled much of the view.",
-                    "Add to the map what has come to stay. If the lidar sees the robot itself, "
+                    "Add what has come to stay with `fleetloc map update`. If the lidar sees the "
+                    "robot itself, "
                     "raise scan.min_range_m with --set. If one of several lidars scans at another "
                     "height than the map shows, leave it out with --scan-topic.",
                     0.05, true};

@@ -171,11 +171,11 @@ TEST_F(EvidenceTest, TheScheduleLeavesANameAloneThatHadAVersionInThisPeriod) {
   EXPECT_EQ(version_after_a_run(), 2);
 }
 
-TEST_F(EvidenceTest, AMapWithoutAGridHasNoChanges) {
+TEST_F(EvidenceTest, AFloorPlanShowsItsChangesButTakesNone) {
   Must(fleet_->DeleteMap(kOffice));
-  Must(fleet_->Load(kOffice, sim::ToMap(MapLayers{.floor_plan = sim::Office().building})));
-  DrivePast(*fleet_, "a");
-  EXPECT_THAT(PatchesOn(*fleet_), testing::IsEmpty());
+  Must(fleet_->Load(kOffice, sim::ToMap(sim::ExactMapOf(sim::Office()))));
+  for (const char* robot : {"a", "b"}) DrivePast(*fleet_, robot);
+  EXPECT_THAT(PatchesOn(*fleet_), AreOnlyAtTheRack());
   EXPECT_THAT(Publish().status(), FailsWith(StatusCode::kFailedPrecondition, "has no grid"));
 }
 
