@@ -44,7 +44,7 @@ void PrintChangedPlaces(const std::vector<ChangedPlace>& places) {
 
 void PrintProposal(const v1::GetMapChangesResponse& changes) {
   if (changes.resolution_m() == 0) {
-    std::cout << "The map has no grid, and scans can only mend a grid.\n";
+    std::cout << "The map has no grid or floor plan to hold scans against.\n";
     return;
   }
   const v1::ChangedCells& changed = changes.changed();

@@ -44,7 +44,7 @@ std::optional<Advice> AdviceFor(v1::Finding::Kind kind) {
                     0.05};
     case v1::Finding::KIND_STALE_MAP:
       return Advice{"The lidar saw through things that the map shows.",
-                    "Run `fleetloc map update` on this log to erase what is gone or has moved.",
+                    "Erase from the map what is gone or has moved, with `fleetloc map update`.",
                     0.05, true};
     case v1::Finding::KIND_MISSING_MAP:
       return Advice{"The lidar looked into space that is unknown on the map.",

@@ -41,9 +41,7 @@ Pose AnchoredPose::Correct(const PlacedScans& scans) {
   Patches anchors = scans.view.patches();
   weights_.assign(anchors.weights, anchors.weights + PaddedSize(anchors.size));
   const float whole = std::reduce(weights_.begin(), weights_.end());
-  ScaleByMovability(
-      scans.walls, anchors, scans.map_from_base.mean,
-      kAnchorsOnly, weights_);
+  ScaleByMovability(scans.walls, anchors, scans.map_from_base.mean, kAnchorsOnly, weights_);
   anchors.weights = weights_.data();
   if (!map_from_base_ ||
       std::reduce(weights_.begin(), weights_.end()) > (1 - kLeastDraggingShare) * whole) {

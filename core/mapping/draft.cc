@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "core/map/movability.h"
@@ -107,8 +108,13 @@ class Mender {
     return cells;
   }
 
-  // Those that are joined to enough others.
   Cells InGroups(size_t least_size, const Cells& cells) const {
+    return InGroups(
+        cells, [&](std::span<const CellPosition> group) { return group.size() >= least_size; });
+  }
+
+  // Those whose group of joined cells is worth keeping.
+  Cells InGroups(const Cells& cells, const auto& is_worth_keeping) const {
     std::vector<bool> waiting(layout_.cell_count());
     for (const CellPosition& cell : cells) waiting[IndexOf(cell)] = true;
     Cells kept;
@@ -122,7 +128,7 @@ class Mender {
       take(start);
       for (size_t i = earlier; i < kept.size(); ++i)
         ForEachWithin(near_, CellPosition(kept[i]), take);
-      if (kept.size() - earlier < least_size) kept.resize(earlier);
+      if (!is_worth_keeping(std::span(kept).subspan(earlier))) kept.resize(earlier);
     }
     return kept;
   }
@@ -244,9 +250,17 @@ class Mender {
 
   void DiscoverFloor() {
     const size_t fewest_cells = kLeastDiscoveredM2 / (layout_.resolution_m * layout_.resolution_m);
-    Draw(InGroups(fewest_cells, Where([&](const CellPosition& cell) {
-                    return IsUnknown(cell) && SeenAs(cell, Verdict::kFree);
-                  })),
+    const Cells floor = Where(
+        [&](const CellPosition& cell) { return IsUnknown(cell) && SeenAs(cell, Verdict::kFree); });
+    // What a pallet leaves behind is smaller.
+    const auto is_beside_a_change = [&](const CellPosition& cell) {
+      return AnyWithin(1, cell, [&](const CellPosition& other) { return IsLooseAt(other); });
+    };
+    Draw(InGroups(floor,
+                  [&](std::span<const CellPosition> group) {
+                    return group.size() >= fewest_cells ||
+                           std::ranges::any_of(group, is_beside_a_change);
+                  }),
          Cell::kFree);
   }
 

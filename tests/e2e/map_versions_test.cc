@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/formats/map/map_file.h"
+#include "client/sdk/session.h"
 #include "core/geometry/polygon.h"
 #include "proto/convert.h"
 #include "proto/digest.h"
@@ -122,7 +123,7 @@ TEST_F(MapVersionsTest, NamesTheCauseOfEachRefusalAndReplacesNoFile) {
   const std::string plan =
       folder_.Write("plan.yaml", "floor_plan: {boundary: [[0, 0], [5, 0], [5, 5]]}");
   Map({"load", plan, "--name", "plan"});
-  EXPECT_THAT(Map({"changes", "plan"}), HasSubstr("no grid"));
+  EXPECT_THAT(Refusal({"publish", "plan"}), HasSubstr("no grid"));
 }
 
 char& CellAt(v1::Map& map, const Point& in_map) {
@@ -130,6 +131,38 @@ char& CellAt(v1::Map& map, const Point& in_map) {
   const Point in_grid = Inverse(FromProto(grid.origin())) * in_map;
   const auto index = [&](double m) { return static_cast<size_t>(m / grid.resolution_m()); };
   return grid.mutable_cells()->at(index(in_grid.y_m) * grid.width() + index(in_grid.x_m));
+}
+
+TEST_F(MapVersionsTest, ARecordingIsReplayedOnTheVersionsThatTheRobotHad) {
+  Drive drive(60);
+  Map({"load", drive.map, "--name", "site"});
+  v1::Map moved = drive.content;
+  moved.mutable_grid()->mutable_origin()->set_x_m(moved.grid().origin().x_m() + 0.002);
+  v1::ResetRequest reset;
+  reset.set_session("a");
+  reset.set_map("site");
+  *reset.mutable_gaussian()->mutable_mean() = ToProto(drive.truth.front());
+  client::Session session = Must(
+      client::Session::Start(Must(client::Client::Connect({.address = server_.address()})), reset));
+  std::vector<Pose> live;
+  for (v1::RecordedRequest& request : drive.requests) {
+    if (live.size() == 30) Map({"load", FileOf(moved), "--name", "site", "--new-version"});
+    live.push_back(FromProto(Must(session.Update(*request.mutable_update())).estimate().pose()));
+  }
+  drive.log = drive.folder / "flight.jsonl";
+  OutputOf(
+      Fleetloc({"session", "record", "a", "--output", drive.log, "--server", server_.address()}));
+
+  const Outcome on_file = drive.Replay({"--output", "-"});
+  EXPECT_THAT(on_file.err, HasSubstr("got a new version"));
+  EXPECT_GT(Distance(ParseCsv(OutputOf(on_file)).back().pose, live.back()), 0.001);
+  drive.map = "site";
+  const std::string csv = OutputOf(drive.Replay({"--output", "-", "--server", server_.address()}));
+  EXPECT_THAT(csv, testing::EndsWith(",site\n"));
+  const std::vector<CsvRow> replayed = ParseCsv(csv);
+  ASSERT_EQ(replayed.size(), live.size());
+  for (size_t i = 0; i < live.size(); ++i)
+    ASSERT_LT(Distance(replayed[i].pose, live[i]), 0.0002) << i;
 }
 
 TEST_F(MapVersionsTest, PublishesOneListedPlaceAndThenTheRest) {

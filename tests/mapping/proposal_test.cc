@@ -15,8 +15,12 @@ namespace {
 
 // A hall of 30 m by 12 m with a recess, and a tour along its middle and back.
 sim::World Hall(std::vector<Polygon> goods) {
-  const Polygon walls = {{0.01, 0.02}, {30.03, 0.02}, {30.03, 12.01}, {3.02, 12.01}, {3.02, 10.03}, {0.01, 10.03}};
-  return {.building = FloorPlan{walls}, .racks = std::move(goods), .bounds = BoundingBox(walls), .tour = {{2, 6}, {28, 6}}};
+  const Polygon walls = {{0.01, 0.02},  {30.03, 0.02}, {30.03, 12.01},
+                         {3.02, 12.01}, {3.02, 10.03}, {0.01, 10.03}};
+  return {.building = FloorPlan{walls},
+          .racks = std::move(goods),
+          .bounds = BoundingBox(walls),
+          .tour = {{2, 6}, {28, 6}}};
 }
 
 Polygon PalletAt(const Point& centre) {
@@ -28,11 +32,15 @@ constexpr Point kTaken{12, 3.5};
 constexpr Point kBrought{20, 8.5};
 
 // The middle of the side that faces the tour.
-Point FrontOf(const Point& pallet) { return {pallet.x_m, pallet.y_m + (pallet.y_m < 6 ? 0.6 : -0.6)}; }
+Point FrontOf(const Point& pallet) {
+  return {pallet.x_m, pallet.y_m + (pallet.y_m < 6 ? 0.6 : -0.6)};
+}
 
 bool HasWallAt(const OccupancyGrid& grid, const Point& place) {
   for (int i = 0; i < 25; ++i) {
-    if (IsWall(grid.At({place.x_m + 0.025 * (i % 5 - 2), place.y_m + 0.025 * (i - i % 5 - 10) / 5}))) return true;
+    if (IsWall(
+            grid.At({place.x_m + 0.025 * (i % 5 - 2), place.y_m + 0.025 * (i - i % 5 - 10) / 5})))
+      return true;
   }
   return false;
 }
@@ -40,13 +48,16 @@ bool HasWallAt(const OccupancyGrid& grid, const Point& place) {
 uint8_t MovabilityAt(const Proposal& proposal, const Point& place) {
   const GridLayout& layout = proposal.grid.layout;
   const Point in_grid = Inverse(layout.map_from_grid) * place;
-  return proposal.movability.at(layout.Index(in_grid.x_m / layout.resolution_m, in_grid.y_m / layout.resolution_m));
+  return proposal.movability.at(
+      layout.Index(in_grid.x_m / layout.resolution_m, in_grid.y_m / layout.resolution_m));
 }
 
 class ProposalTest : public testing::Test {
  protected:
-  void Drive(const sim::World& world, const std::string& robot, Trial::Setup setup = {}, double crowd_share = 0) {
-    Trial trial(world, PreparedMap::Create(map_).value(), PoseOnTour(world, 0), ++drives_, std::move(setup));
+  void Drive(const sim::World& world, const std::string& robot, Trial::Setup setup = {},
+             double crowd_share = 0) {
+    Trial trial(world, PreparedMap::Create(map_).value(), PoseOnTour(world, 0), ++drives_,
+                std::move(setup));
     trial.robot.SetCrowd(crowd_share);
     Witness witness;
     const auto add = [&](const std::optional<Pass>& pass) {
@@ -64,7 +75,9 @@ class ProposalTest : public testing::Test {
     for (const char* robot : {"a", "b"}) Drive(world, robot, {}, crowd_share);
   }
 
-  Proposal Proposed(const ProposalRules& rules = {}) const { return Propose(map_, evidence_, rules).value(); }
+  Proposal Proposed(const ProposalRules& rules = {}) const {
+    return Propose(map_, evidence_, rules).value();
+  }
 
   void Publish(Proposal proposal) {
     map_.grid = std::move(proposal.grid);
@@ -165,7 +178,9 @@ TEST_F(ProposalTest, WhatChangesAgainBecomesWhollyMovable) {
 TEST_F(ProposalTest, TheGridGrowsOverNewFloorInTheSameFrame) {
   OccupancyGrid& grid = *map_.grid;
   constexpr int kCut = 120;
-  std::erase_if(grid.cells, [&](const Cell& cell) { return (&cell - grid.cells.data()) % grid.layout.width < kCut; });
+  std::erase_if(grid.cells, [&](const Cell& cell) {
+    return (&cell - grid.cells.data()) % grid.layout.width < kCut;
+  });
   grid.layout.width -= kCut;
   grid.layout.map_from_grid = grid.layout.map_from_grid * Pose{kCut * 0.05, 0, 0};
   sim::World westward = mapped_;
@@ -174,12 +189,14 @@ TEST_F(ProposalTest, TheGridGrowsOverNewFloorInTheSameFrame) {
 
   const Proposal proposal = Proposed();
   ASSERT_FALSE(HasWallAt(grid, {0.01, 5}));
-  for (const Point& wall : {Point{0.01, 5}, {2, 0.02}, {30.03, 5}, FrontOf(kKept)}) EXPECT_TRUE(HasWallAt(proposal.grid, wall));
+  for (const Point& wall : {Point{0.01, 5}, {2, 0.02}, {30.03, 5}, FrontOf(kKept)})
+    EXPECT_TRUE(HasWallAt(proposal.grid, wall));
   EXPECT_EQ(proposal.grid.At({0.12, 5}), Cell::kFree);
   EXPECT_EQ(proposal.changed.appeared + proposal.changed.vanished, 0);
   EXPECT_EQ(Lattice(proposal.grid.layout).Id(), Lattice(grid.layout).Id());
   EXPECT_LE(proposal.grid.cells.size(), MostProposedCells(grid.layout, evidence_));
-  EXPECT_TRUE(absl::IsResourceExhausted(Propose(map_, evidence_, {.max_cells = grid.cells.size()}).status()));
+  EXPECT_TRUE(absl::IsResourceExhausted(
+      Propose(map_, evidence_, {.max_cells = grid.cells.size()}).status()));
 }
 
 // Two rows of pallets beside the tour, with every fifth pair missing from `missing` on.
@@ -187,13 +204,15 @@ sim::World Lanes(double shift_m, int missing = -1) {
   std::vector<Polygon> pallets;
   for (int i = 0; i < 14; ++i) {
     if (missing >= 0 && i % 5 == missing % 5) continue;
-    for (const double y_m : {4.0, 8.0}) pallets.push_back(PalletAt({5.3 + shift_m + 1.45 * i + 0.03 * (i * i % 7), y_m}));
+    for (const double y_m : {4.0, 8.0})
+      pallets.push_back(PalletAt({5.3 + shift_m + 1.45 * i + 0.03 * (i * i % 7), y_m}));
   }
   return Hall(std::move(pallets));
 }
 
 double MedianErrorM(const sim::World& world, const MapLayers& map, double range_max_m) {
-  Trial trial(world, PreparedMap::Create(map).value(), PoseOnTour(world, 0), 99, {.robot = {.lidars = {{.range_max_m = range_max_m}}}});
+  Trial trial(world, PreparedMap::Create(map).value(), PoseOnTour(world, 0), 99,
+              {.robot = {.lidars = {{.range_max_m = range_max_m}}}});
   std::vector<double> errors_m;
   trial.Tour(26, [&] { errors_m.push_back(trial.error_m()); });
   return Median(errors_m);
@@ -208,7 +227,26 @@ TEST(MovableAreaTest, GoodsThatHaveCreptDoNotDragThePose) {
   EXPECT_GT(MedianErrorM(Lanes(0.07), map, 30), 0.04);
 }
 
-// In the middle of the hall this lidar sees neither end wall.
+TEST(MovableAreaTest, EvidenceIsPlacedByTheBuildingWhereOnlyGoodsHoldThePose) {
+  MapLayers map = sim::GridMapOf(Lanes(0), 0.05, 0.07);
+  map.movable_areas = {Rectangle({4, 2}, {27, 10})};
+  const sim::World world = Lanes(0.1);
+  Trial trial(world, PreparedMap::Create(map).value(), PoseOnTour(world, 0), 1);
+  Witness witness;
+  std::vector<double> of_pose_m;
+  std::vector<double> of_evidence_m;
+  trial.Tour(16, [&] {
+    witness.Observe(trial.localizer);
+    const std::optional<Pass> pass = witness.Finish();
+    // From here the lidar sees neither end wall.
+    if (!pass || trial.robot.pose().x_m < 12) return;
+    of_pose_m.push_back(trial.error_m());
+    of_evidence_m.push_back(Distance(pass->fans.front().origin, trial.robot.pose().position()));
+  });
+  ASSERT_GT(Median(of_pose_m), 0.07);
+  EXPECT_LT(Median(of_evidence_m), 0.035);
+}
+
 TEST(RemapTest, TheFrameStaysWhileTheGoodsCreepHalfAMetre) {
   MapLayers map = sim::GridMapOf(Lanes(0), 0.05, 0.07);
   sim::World world;
@@ -217,10 +255,12 @@ TEST(RemapTest, TheFrameStaysWhileTheGoodsCreepHalfAMetre) {
     const RecordedDrive drive = [&](ObservationSink sink) {
       sim::Robot robot(world, {}, PoseOnTour(world, 0), week);
       absl::Status status;
-      for (; status.ok() && robot.driven_m() < 52; robot.FollowTour(0.15)) status = sink(robot.Observe());
+      for (; status.ok() && robot.driven_m() < 52; robot.FollowTour(0.15))
+        status = sink(robot.Observe());
       return status;
     };
-    Proposal proposal = Remap(map, {&drive, 1}, {}, GaussianPose{PoseOnTour(world, 0)}).value().proposal;
+    Proposal proposal =
+        Remap(map, {&drive, 1}, {}, GaussianPose{PoseOnTour(world, 0)}).value().proposal;
     map.grid = std::move(proposal.grid);
     map.movability = std::move(proposal.movability);
   }
