@@ -34,19 +34,22 @@ constexpr double kFairShare = 0.7;
 class Mender {
  public:
   explicit Mender(Draft& draft)
-      : draft_(draft), layout_(draft.grid.layout), near_(draft.tolerance_cells) {}
+      : draft_(draft),
+        layout_(draft.grid.layout),
+        lattice_(layout_),
+        near_(lattice_.tolerance_cells()) {}
 
   void Mend() {
     const Cells gone = InGroups(CellsIn(kShortestChangeM), Where([&](const CellPosition& cell) {
                                   return IsWall(At(cell)) && SeenAs(cell, Verdict::kFree);
                                 }));
     Draw(gone, Cell::kFree);
-    const Cells found = InGroups(CellsIn(kShortestChangeM), Where([&](const CellPosition& cell) {
-                                   return IsSurface(cell) &&
-                                          !AnyWithin(near_, cell, [&](const CellPosition& other) {
-                                            return IsWall(At(other));
-                                          });
-                                 }));
+    const Cells found =
+        InGroups(SeenCellsIn(kShortestChangeM), Where([&](const CellPosition& cell) {
+                   return IsSurface(cell) &&
+                          !AnyWithin(lattice_.match_cells(), cell,
+                                     [&](const CellPosition& other) { return IsWall(At(other)); });
+                 }));
     LearnMovability(gone, found);
     Draw(found, Cell::kOccupied);
     Cells touched = RedrawLooseWalls();
@@ -59,6 +62,9 @@ class Mender {
   size_t IndexOf(const CellPosition& cell) const { return layout_.Index(cell.column, cell.row); }
   size_t CellsIn(double length_m) const {
     return std::max(2L, std::lround(length_m / layout_.resolution_m));
+  }
+  size_t SeenCellsIn(double length_m) const {
+    return CellsIn(length_m) * (2 * lattice_.blur_cells() + 1);
   }
   Cell At(const CellPosition& cell) const { return draft_.grid.At(cell.column, cell.row); }
   bool IsUnknown(const CellPosition& cell) const {
@@ -144,7 +150,7 @@ class Mender {
   }
 
   bool IsSurface(const CellPosition& cell) const {
-    return SeenAs(cell, Verdict::kOccupied) && !IsOutshone(cell, 1, kRidgeShare);
+    return SeenAs(cell, Verdict::kOccupied) && !IsOutshone(cell, near_, kRidgeShare);
   }
 
   void Raise(const CellPosition& cell, uint8_t movability) {
@@ -223,13 +229,13 @@ class Mender {
     };
     const auto is_moved_surface = [&](const CellPosition& cell) {
       if (IsWall(At(cell)) || !IsSuspectAt(cell) || !IsSurface(cell)) return false;
-      return !AnyWithin(near_, cell, [&](const CellPosition& other) {
+      return !AnyWithin(lattice_.match_cells(), cell, [&](const CellPosition& other) {
         return is_firm_wall(other) || (IsWall(At(other)) && !IsLooseAt(other) &&
                                        HitsAt(other) >= kFairShare * HitsAt(cell));
       });
     };
     const Cells moved =
-        InGroups(CellsIn(kShortestRedrawM), Where([&](const CellPosition& cell) {
+        InGroups(SeenCellsIn(kShortestRedrawM), Where([&](const CellPosition& cell) {
                    if (!IsWall(At(cell))) return is_moved_surface(cell);
                    // No beam can see through what is left just before or behind a surface.
                    return IsSuspectAt(cell) && IsOutshone(cell, 2 * near_, kFlankShare) &&
@@ -286,6 +292,7 @@ class Mender {
 
   Draft& draft_;
   const GridLayout& layout_;
+  const Lattice lattice_;
   const int near_;
 };
 

@@ -23,8 +23,6 @@ struct Draft {
   std::vector<bool> may_change;
   // The lower left cells of the tiles that have evidence. They may lie partly off the grid.
   std::vector<CellPosition> tiles;
-  // See Lattice.
-  int tolerance_cells = 1;
 };
 
 // Takes out the walls that are gone, draws the new ones and the new floor, and learns what moves.

@@ -20,7 +20,7 @@ class NewsTest {
            const LatticeCell& corner)
       : grid_(grid),
         movability_(map.movability),
-        tolerance_cells_(lattice.tolerance_cells()),
+        match_cells_(lattice.match_cells()),
         column_(Narrowed(corner.column - lattice.first().column)),
         row_(Narrowed(corner.row - lattice.first().row)) {}
 
@@ -52,7 +52,7 @@ class NewsTest {
     if (verdict == Verdict::kFree) return grid_.At(column, row) != Cell::kFree;
     const bool suspect = !movability_.empty() && grid_.layout.Contains(column, row) &&
                          IsSuspect(movability_[grid_.layout.Index(column, row)]);
-    const int radius = suspect ? 0 : tolerance_cells_;
+    const int radius = suspect ? 0 : match_cells_;
     for (int up = -radius; up <= radius; ++up) {
       for (int right = -radius; right <= radius; ++right) {
         if (IsWall(grid_.At(column + right, row + up))) return false;
@@ -63,7 +63,7 @@ class NewsTest {
 
   const OccupancyGrid& grid_;
   const std::vector<uint8_t>& movability_;
-  const int tolerance_cells_;
+  const int match_cells_;
   const int column_;
   const int row_;
 };

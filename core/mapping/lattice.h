@@ -48,8 +48,12 @@ class Lattice {
   // A cell's number is the whole part of these coordinates.
   Point InCells(const Point& in_map) const;
 
-  // A surface that is seen within this many cells of a wall is that wall.
+  // About 5 cm, which is how well a pose places a return.
   int tolerance_cells() const { return std::max<int>(1, std::lround(0.05 / layout_.resolution_m)); }
+  // On finer cells than that, a return counts for those within this many, or few would get two.
+  int blur_cells() const { return tolerance_cells() - 1; }
+  // A surface that is seen within this many cells of a wall is that wall.
+  int match_cells() const { return tolerance_cells() + blur_cells(); }
 
  private:
   GridLayout layout_;

@@ -97,7 +97,6 @@ class Proposer {
     layout.map_from_grid = {origin.x_m, origin.y_m, layout.map_from_grid.yaw_rad};
     draft_.grid.cells = Padded(grid.cells, grid.layout, layout, shift_, Cell::kUnknown);
     draft_.movability = Padded<uint8_t>(map.movability, grid.layout, layout, shift_, 0);
-    draft_.tolerance_cells = lattice.tolerance_cells();
   }
 
   Proposal Propose(const ProposalRules& rules) && {

@@ -51,16 +51,24 @@ class FanPainter {
 
  private:
   void CountHits(const Vertex& origin, float reach_cells) {
-    // Noise throws neighbouring beams back and forth between two cells.
-    size_t last[2] = {};
+    const int blur = lattice_.blur_cells();
+    // Noise throws neighbouring beams back and forth between two places.
+    CellPosition last[2] = {};
     for (size_t i = 0; i < ends_.size(); ++i) {
       if (ranges_[i] == 0 || ranges_[i] > reach_cells) continue;
-      const size_t cell =
-          static_cast<size_t>(static_cast<int>(origin.row + ends_[i].row)) * counts_.width +
-          static_cast<int>(origin.column + ends_[i].column);
-      if (cell == last[0] || cell == last[1]) continue;
+      const CellPosition cell{static_cast<int>(origin.column + ends_[i].column),
+                              static_cast<int>(origin.row + ends_[i].row)};
+      const auto overlaps = [&](const CellPosition& other) {
+        return std::max(std::abs(cell.column - other.column), std::abs(cell.row - other.row)) <=
+               2 * blur;
+      };
+      if (overlaps(last[0]) || overlaps(last[1])) continue;
       last[1] = std::exchange(last[0], cell);
-      counts_.hits[cell] += counts_.hits[cell] < UINT8_MAX;
+      for (int row = cell.row - blur; row <= cell.row + blur; ++row) {
+        const size_t first = static_cast<size_t>(row) * counts_.width + cell.column - blur;
+        for (uint8_t& hits : std::span(counts_.hits).subspan(first, 2 * blur + 1))
+          hits += hits < UINT8_MAX;
+      }
     }
   }
 

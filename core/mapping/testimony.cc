@@ -16,18 +16,16 @@ uint16_t HashOf(std::string_view robot) {
   return hash ^ (hash >> 16);
 }
 
-// For each cell, the most hits of any cell within `radius`.
-std::vector<uint8_t> HitsNearby(const SightCounts& counts, int radius) {
+// For each cell, the most hits of it and the eight around it.
+std::vector<uint8_t> HitsNearby(const SightCounts& counts) {
   std::vector<uint8_t> nearby = counts.hits;
   // No scan comes near the rim, so rows may run into each other.
   for (const size_t step : {size_t{1}, static_cast<size_t>(counts.width)}) {
-    for (int i = 0; i < radius && !nearby.empty(); ++i) {
-      const std::vector<uint8_t> before = nearby;
-      const uint8_t* const from = before.data();
-      uint8_t* const to = nearby.data();
-      for (size_t cell = step, end = before.size() - step; cell < end; ++cell) {
-        to[cell] = std::max(from[cell], std::max(from[cell - step], from[cell + step]));
-      }
+    const std::vector<uint8_t> before = nearby;
+    const uint8_t* const from = before.data();
+    uint8_t* const to = nearby.data();
+    for (size_t cell = step, size = before.size(); cell + step < size; ++cell) {
+      to[cell] = std::max(from[cell], std::max(from[cell - step], from[cell + step]));
     }
   }
   return nearby;
@@ -44,7 +42,8 @@ Look LookOf(uint8_t hits, uint8_t hits_nearby, int8_t through) {
 }
 
 // Of the tile whose lower left cell has the index `first`. Returns whether any cell was in view.
-bool FillLooks(const SightCounts& counts, const std::vector<uint8_t>& nearby, size_t first, std::array<Look, kTileCells>& looks) {
+bool FillLooks(const SightCounts& counts, const std::vector<uint8_t>& nearby, size_t first,
+               std::array<Look, kTileCells>& looks) {
   // Side by side, they can be worked on many at a time.
   uint8_t hits[kTileCells];
   uint8_t hits_nearby[kTileCells];
@@ -66,12 +65,13 @@ bool FillLooks(const SightCounts& counts, const std::vector<uint8_t>& nearby, si
 Testimony::Testimony(const Pass& pass, const Lattice& lattice, std::string_view robot)
     : robot_(HashOf(robot)) {
   const SightCounts counts(pass, lattice);
-  const std::vector<uint8_t> nearby = HitsNearby(counts, lattice.tolerance_cells());
+  const std::vector<uint8_t> nearby = HitsNearby(counts);
   constexpr int kBlockBits = std::countr_zero<unsigned>(kBlockSideTiles);
   for (int row = 0; row < counts.height; row += kTileSide) {
     for (int column = 0; column < counts.width; column += kTileSide) {
       Tile tile;
-      if (!FillLooks(counts, nearby, static_cast<size_t>(row) * counts.width + column, tile.looks)) continue;
+      if (!FillLooks(counts, nearby, static_cast<size_t>(row) * counts.width + column, tile.looks))
+        continue;
       const int64_t tile_row = (counts.corner.row + row) / kTileSide;
       const int64_t tile_column = (counts.corner.column + column) / kTileSide;
       tile.number = (tile_row & (kBlockSideTiles - 1)) * kBlockSideTiles +

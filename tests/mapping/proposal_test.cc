@@ -118,6 +118,21 @@ TEST_F(ProposalTest, ShowsWhatWasTakenAndBroughtAndLeavesTheBuildingAlone) {
   }
 }
 
+TEST_F(ProposalTest, WorksOnFineAndCoarseCells) {
+  for (const double resolution_m : {0.015, 0.025, 0.1}) {
+    SCOPED_TRACE(resolution_m);
+    map_ = sim::GridMapOf(mapped_, resolution_m, 0.07);
+    evidence_ = {};
+    DriveTwoRobots(mapped_, 0.2);
+    EXPECT_FALSE(Proposed().changed.any());
+    DriveTwoRobots(changed_);
+    const Proposal proposal = Proposed();
+    EXPECT_FALSE(HasWallAt(proposal.grid, FrontOf(kTaken)));
+    EXPECT_TRUE(HasWallAt(proposal.grid, FrontOf(kBrought)));
+    EXPECT_EQ(MovabilityAt(proposal, {12, 0.02}), 0);
+  }
+}
+
 TEST_F(ProposalTest, PeopleLeaveNoTraceAndTakeNoMoreMemoryOverTime) {
   DriveTwoRobots(mapped_, 0.3);
   ASSERT_GT(fan_count_, 100);

@@ -202,10 +202,10 @@ TEST(SharedEvidenceTest, NoReplicaOverwritesAnother) {
   const test::RedisProcess redis;
   const MapLayers map{.grid = OccupancyGrid{{128, 128, 0.05}, std::vector(128 * 128, Cell::kFree)}};
   const auto testify = [&](Resources& resources, int wall) {
-    const int row = wall / 10;
-    const Point origin{0.32 + 0.6 * (wall % 10), 0.32 + 1.5 * row};
+    const int row = wall / 7;
+    const Point origin{0.47 + 0.9 * (wall % 7), 0.32 + row};
     Fan fan{origin, /*reach_m=*/1};
-    for (int16_t x = -100; x <= 100; x += 10) fan.ends.push_back({x, 500});
+    for (int16_t x = -350; x <= 350; x += 10) fan.ends.push_back({x, 500});
     const Testimony testimony({.fans = {fan, fan, fan}}, Lattice(map.grid->layout), "robot");
     Must(EvidenceRows("m", "1", map, resources).Add({&testimony, 1}, {"robot"}));
   };
