@@ -32,7 +32,7 @@ endfunction()
 
 fleetloc_export(core)
 install(DIRECTORY core ${PROJECT_BINARY_DIR}/proto/fleetloc DESTINATION ${include_root}
-        COMPONENT dev FILES_MATCHING PATTERN *.h PATTERN baselines EXCLUDE)
+        COMPONENT dev FILES_MATCHING PATTERN *.h PATTERN baselines EXCLUDE PATTERN mapping EXCLUDE)
 install(DIRECTORY proto/fleetloc DESTINATION ${CMAKE_INSTALL_DATADIR}/fleetloc/proto COMPONENT dev)
 
 configure_package_config_file(cmake/fleetloc-config.cmake.in fleetloc-config.cmake

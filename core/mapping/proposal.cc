@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "core/map/rasterize.h"
-#include "core/mapping/draft.h"
+#include "core/mapping/mending.h"
 
 namespace fleetloc {
 namespace {
@@ -85,8 +85,8 @@ class Proposer {
  public:
   Proposer(const MapLayers& map, const OccupancyGrid& grid, const MapEvidence& evidence,
            const CellBox& box)
-      : map_(map), before_(grid), evidence_(evidence), box_(box) {
-    const Lattice lattice(grid.layout);
+      : map_(map), before_(grid), evidence_(evidence), box_(box), draft_{Lattice(grid.layout)} {
+    const Lattice& lattice = draft_.lattice;
     shift_ = {static_cast<int>(lattice.first().column - box.low.column),
               static_cast<int>(lattice.first().row - box.low.row)};
     GridLayout& layout = draft_.grid.layout = grid.layout;
