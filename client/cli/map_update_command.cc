@@ -109,6 +109,10 @@ absl::Status TellOfLostDrives(const std::vector<std::string>& logs,
 absl::Status RunMapUpdate(const MapUpdateFlags& flags) {
   FLEETLOC_RETURN_IF_ERROR(CheckOutputPath("--output", flags.output, {".yaml", ".yml"}));
   FLEETLOC_ASSIGN_OR_RETURN(const formats::AmclParams params, flags.options.Read());
+  if (!params.options.refinement().enabled()) {
+    return absl::InvalidArgumentError(
+        "refinement.enabled is false, and only scans that are aligned can mend a map");
+  }
   FLEETLOC_ASSIGN_OR_RETURN(const formats::MapFile input, formats::ReadMap(flags.map));
   PrintNotes(input.notes);
   FLEETLOC_RETURN_IF_ERROR(server::Validate(input.map));

@@ -23,12 +23,16 @@ class MapUpdateTest : public testing::Test {
     return map;
   }
 
-  Outcome Update(const std::string& map, const std::string& output, std::vector<std::string> flags = {}) {
-    flags.insert(flags.begin(), {"map", "update", "--map", folder_ / map, "--log", bag_, "--output", folder_ / output});
+  Outcome Update(const std::string& map, const std::string& output,
+                 std::vector<std::string> flags = {}) {
+    flags.insert(flags.begin(), {"map", "update", "--map", folder_ / map, "--log", bag_, "--output",
+                                 folder_ / output});
     return Fleetloc(flags);
   }
 
-  std::string Content(const std::string& name) { return Must(formats::ReadMap(folder_ / name)).map.SerializeAsString(); }
+  std::string Content(const std::string& name) {
+    return Must(formats::ReadMap(folder_ / name)).map.SerializeAsString();
+  }
 
   TempFolder folder_;
   OfficeRun run_{30};
@@ -38,7 +42,8 @@ class MapUpdateTest : public testing::Test {
 TEST_F(MapUpdateTest, TakesOutWhatIsGoneAndThenChangesNothing) {
   sim::World before = run_.world;
   const Pose ahead = run_.start * Pose{3, 0, 0};
-  before.racks.push_back(Rectangle({ahead.x_m, ahead.y_m - 0.4}, {ahead.x_m + 0.8, ahead.y_m + 0.4}));
+  before.racks.push_back(
+      Rectangle({ahead.x_m, ahead.y_m - 0.4}, {ahead.x_m + 0.8, ahead.y_m + 0.4}));
   const std::string stale = Save(before, "stale.yaml").SerializeAsString();
 
   const Outcome outcome = Update("stale.yaml", "new.yaml");
@@ -47,9 +52,11 @@ TEST_F(MapUpdateTest, TakesOutWhatIsGoneAndThenChangesNothing) {
   EXPECT_GT(std::filesystem::file_size(folder_ / "new.changes.png"), 0);
   EXPECT_TRUE(Content("stale.yaml") == stale);
   const auto walls = [](const v1::Map& map) { return std::ranges::count(map.grid().cells(), 100); };
-  EXPECT_NEAR(walls(Must(formats::ReadMap(folder_ / "new.yaml")).map), walls(Save(run_.world, "true.yaml")), 10);
+  EXPECT_NEAR(walls(Must(formats::ReadMap(folder_ / "new.yaml")).map),
+              walls(Save(run_.world, "true.yaml")), 10);
 
-  EXPECT_THAT(Update("true.yaml", "same.yaml", {"--json"}).out, HasSubstr(R"("vanished_cells": 0)"));
+  EXPECT_THAT(Update("true.yaml", "same.yaml", {"--json"}).out,
+              HasSubstr(R"("vanished_cells": 0)"));
   EXPECT_TRUE(Content("same.yaml") == Content("true.yaml"));
 }
 
@@ -72,9 +79,11 @@ TEST_F(MapUpdateTest, ABagOfAnotherFloorChangesNothingAndSaysSo) {
   EXPECT_FALSE(std::filesystem::exists(folder_ / "new.yaml"));
 }
 
-TEST_F(MapUpdateTest, RefusesTheSameBagTwiceAndAMapWithoutAGrid) {
+TEST_F(MapUpdateTest, RefusesWhatCouldGiveNoSoundUpdate) {
   Save(run_.world, "map.yaml");
   EXPECT_THAT(Update("map.yaml", "new.yaml", {"--log", bag_}).err, HasSubstr("twice"));
+  EXPECT_THAT(Update("map.yaml", "new.yaml", {"--set", "refinement.enabled=false"}).err,
+              HasSubstr("refinement.enabled is false"));
   Must(formats::WriteMap(sim::ToMap(sim::ExactMapOf(run_.world)), folder_ / "plan.yaml"));
   EXPECT_THAT(Update("plan.yaml", "new.yaml").err, HasSubstr("has no grid"));
 }
