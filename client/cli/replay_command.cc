@@ -62,12 +62,15 @@ replay::Setup ReplaySetup(const ReplayFlags& flags, const formats::AmclParams& p
 }
 
 // A file stands for its own content alone. So does a name whose history the token may not read.
-std::map<std::string, std::string> VersionsOfNamedMaps(const Service& service, const std::vector<std::string>& flags) {
+std::map<std::string, std::string> VersionsOfNamedMaps(const Service& service,
+                                                       const std::vector<std::string>& flags) {
   std::map<std::string, std::string> map_by_version;
   for (const std::string& flag : flags) {
     if (NamesMapFile(service, flag)) continue;
-    const v1::GetMapHistoryResponse history = service.client.GetMapHistory(flag).value_or(v1::GetMapHistoryResponse());
-    for (const v1::MapVersion& version : history.versions()) map_by_version.emplace(version.digest(), flag);
+    const v1::GetMapHistoryResponse history =
+        service.client.GetMapHistory(flag).value_or(v1::GetMapHistoryResponse());
+    for (const v1::MapVersion& version : history.versions())
+      map_by_version.emplace(version.digest(), flag);
   }
   return map_by_version;
 }
@@ -119,7 +122,9 @@ absl::Status RunReplay(const ReplayFlags& flags) {
   const absl::Status played = PlayToEnd(replayer, *log, results);
   PrintNotes(log->TakeNotes());
   if (replayer.missed_a_version()) {
-    PrintNote("the map got a new version during the recording, and the replay stayed on the one that was given. For the very poses that the robot got, give --server and the map's name");
+    PrintNote(
+        "the map got a new version during the recording, and the replay stayed on the one that was "
+        "given. For the very poses that the robot got, give --server and the map's name");
   }
   if (!played.ok() && results.rows() > 0) {
     return {played.code(), absl::StrCat("after ", results.rows(), " scans: ", played.message())};

@@ -177,7 +177,9 @@ PreparedMap::PreparedMap(MapLayers layers, const Executor& executor)
 
 PreparedMap::~PreparedMap() = default;
 
-const MapLayers& PreparedMap::cell_layers() const { return layers_.floor_plan ? tables_->raster() : layers_; }
+const MapLayers& PreparedMap::cell_layers() const {
+  return layers_.floor_plan ? tables_->raster() : layers_;
+}
 
 double PreparedMap::free_area_m2() const { return tables_->free_space().AreaM2(); }
 

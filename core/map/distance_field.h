@@ -66,8 +66,7 @@ class DistanceField {
     const int width = layout_.width - 2 * kMarginCells;
     column -= kMarginCells;
     row -= kMarginCells;
-    if (
-        !(column >= 0 && column < width && row >= 0 && row < layout_.height - 2 * kMarginCells))
+    if (!(column >= 0 && column < width && row >= 0 && row < layout_.height - 2 * kMarginCells))
       return kWhollyMovable;
     return movability_[static_cast<size_t>(row) * width + static_cast<size_t>(column)];
   }

@@ -70,7 +70,8 @@ std::vector<uint8_t> MovabilityOfNearestWalls(const MapLayers& map, const Occupa
   };
   fill(map.movable_areas, kWhollyMovable);
   fill(map.fixed_areas, 0);
-  if (std::ranges::none_of(movability, [](uint8_t value) { return value > kDiscovered; })) return {};
+  if (std::ranges::none_of(movability, [](uint8_t value) { return value > kDiscovered; }))
+    return {};
   SpreadFromWalls(grid, movability);
   return movability;
 }

@@ -46,7 +46,8 @@ void ScaleByMovability(const DistanceField& walls, const Patches& patches,
   const float column = in_cells.x_m;
   const float row = in_cells.y_m;
   for (size_t i = 0; i < patches.size; ++i) {
-    weights[i] *= factors[walls.MovabilityAt(column + cos * patches.x_m[i] - sin * patches.y_m[i], row + sin * patches.x_m[i] + cos * patches.y_m[i])];
+    weights[i] *= factors[walls.MovabilityAt(column + cos * patches.x_m[i] - sin * patches.y_m[i],
+                                             row + sin * patches.x_m[i] + cos * patches.y_m[i])];
   }
 }
 

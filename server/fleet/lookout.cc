@@ -21,7 +21,8 @@ void Lookout::LookAway() {
 void Lookout::HandOver(std::optional<Pass> pass) {
   if (!pass) return;
   const Floor& floor = floors_[pass->floor];
-  if (floor.map->prepared->cell_layers().grid) passes_.Push(session_, floor.record, *std::move(pass));
+  if (floor.map->prepared->cell_layers().grid)
+    passes_.Push(session_, floor.record, *std::move(pass));
 }
 
 }  // namespace fleetloc::server

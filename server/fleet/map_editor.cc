@@ -142,7 +142,8 @@ absl::StatusOr<v1::GetMapChangesResponse> MapEditor::Changes(const std::string& 
   response.set_version(found->owner.info.version());
 
   FLEETLOC_ASSIGN_OR_RETURN(const Draft draft, MakeDraft(found->owner, {}));
-  if (const auto& grid = draft.present->prepared->cell_layers().grid) response.set_resolution_m(grid->layout.resolution_m);
+  if (const auto& grid = draft.present->prepared->cell_layers().grid)
+    response.set_resolution_m(grid->layout.resolution_m);
   Fill(draft.proposal.changed, *response.mutable_changed());
   for (const ChangedPatch& patch : draft.proposal.patches) Fill(patch, *response.add_patches());
   return response;

@@ -1,4 +1,5 @@
-// Times `fleetloc calibrate` and `fleetloc map update` as whole processes, on a bag of two lidars at 10 Hz.
+// Times `fleetloc calibrate` and `fleetloc map update` as whole processes, on a bag of two lidars
+// at 10 Hz.
 
 #include <chrono>
 #include <exception>
@@ -25,7 +26,8 @@ bool Time(const std::string& what, int drive_s, std::vector<std::string> argumen
     std::cerr << outcome;
     return false;
   }
-  std::println("{} a drive of {} s: {:.2f} s, {:.0f} times real time", what, drive_s, took.count(), drive_s / took.count());
+  std::println("{} a drive of {} s: {:.2f} s, {:.0f} times real time", what, drive_s, took.count(),
+               drive_s / took.count());
   return true;
 }
 
@@ -37,9 +39,13 @@ bool TimeCommands(int drive_s) {
     return formats::WriteMap(sim::ToMap(sim::GridMapOf(world, 0.05, 0.07)), folder / name).ok();
   };
   const std::string bag = folder.Write("run.mcap", McapFile(run.messages));
-  return save(run.world, "map.yaml") && save(sim::WithRacksChanged(run.world, 0.5, /*seed=*/1), "stale.yaml") &&
-         Time("Calibrating by", drive_s, {"calibrate", "--map", folder / "map.yaml", "--log", bag}) &&
-         Time("Updating a map by", drive_s, {"map", "update", "--map", folder / "stale.yaml", "--log", bag, "--output", folder / "new.yaml"});
+  return save(run.world, "map.yaml") &&
+         save(sim::WithRacksChanged(run.world, 0.5, /*seed=*/1), "stale.yaml") &&
+         Time("Calibrating by", drive_s,
+              {"calibrate", "--map", folder / "map.yaml", "--log", bag}) &&
+         Time("Updating a map by", drive_s,
+              {"map", "update", "--map", folder / "stale.yaml", "--log", bag, "--output",
+               folder / "new.yaml"});
 }
 
 }  // namespace

@@ -12,12 +12,14 @@
 namespace fleetloc {
 namespace {
 
-// One pass for each letter, which names the robot. A capital saw an obstacle, and a small one floor.
+// One pass for each letter, which names the robot. A capital saw an obstacle, and a small one
+// floor.
 CellEvidence After(std::string_view passes) {
   CellEvidence cell;
   for (const char pass : passes) {
     const bool occupied = std::isupper(pass) != 0;
-    cell.Add(Look(occupied ? Look::kFirmVote : -Look::kFirmVote, occupied ? 5 : 0), std::tolower(pass));
+    cell.Add(Look(occupied ? Look::kFirmVote : -Look::kFirmVote, occupied ? 5 : 0),
+             std::tolower(pass));
   }
   return cell;
 }
@@ -58,7 +60,8 @@ Pass PassInRoundRoom(bool clockwise, int fan_count) {
   for (int degrees = 0; degrees < 360; ++degrees) {
     const double angle_rad = degrees * std::numbers::pi / 180;
     const double length = degrees < 90 ? 0 : kRoomRadiusM / Fan::End::kUnitM;
-    fan.ends.push_back({static_cast<int16_t>(length * std::cos(angle_rad)), static_cast<int16_t>(length * std::sin(angle_rad))});
+    fan.ends.push_back({static_cast<int16_t>(length * std::cos(angle_rad)),
+                        static_cast<int16_t>(length * std::sin(angle_rad))});
   }
   if (clockwise) std::ranges::reverse(fan.ends);
   return {.fans = std::vector(fan_count, fan)};
@@ -71,10 +74,12 @@ TEST(SightCountsTest, AgreeWithPlainGeometryOnATurnedGrid) {
     const SightCounts counts(PassInRoundRoom(clockwise, 2), lattice);
     int hits = 0;
     for (int i = 0; i < counts.width * counts.height; ++i) {
-      const Point centre = layout.CellCentre(counts.corner.column + i % counts.width - lattice.first().column,
-                                             counts.corner.row + i / counts.width - lattice.first().row);
+      const Point centre =
+          layout.CellCentre(counts.corner.column + i % counts.width - lattice.first().column,
+                            counts.corner.row + i / counts.width - lattice.first().row);
       const double range_m = Distance(centre, kRoomCentre);
-      const double into_gap_m = std::min(centre.x_m - kRoomCentre.x_m, centre.y_m - kRoomCentre.y_m);
+      const double into_gap_m =
+          std::min(centre.x_m - kRoomCentre.x_m, centre.y_m - kRoomCentre.y_m);
       if (counts.hits[i] > 0) {
         ASSERT_NEAR(range_m, kRoomRadiusM, 0.04);
       }
@@ -96,7 +101,8 @@ TEST(LatticeTest, IsTheSameOnceAGridHasGrown) {
     for (int cells = 1; cells < 300; ++cells) {
       const Lattice grown({400, 400, 0.05, origin * Pose{-0.05 * cells, -0.15 * cells, 0}});
       ASSERT_EQ(grown.Id(), lattice.Id());
-      ASSERT_LT(Distance(grown.InCells(origin.position()), lattice.InCells(origin.position())), 1e-3);
+      ASSERT_LT(Distance(grown.InCells(origin.position()), lattice.InCells(origin.position())),
+                1e-3);
     }
     EXPECT_NE(Lattice({10, 10, 0.05, origin * Pose{0.02, 0, 0}}).Id(), lattice.Id());
     EXPECT_NE(Lattice({10, 10, 0.1, origin}).Id(), lattice.Id());
