@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <vector>
 
 #include "core/mapping/learning.h"
 
@@ -52,12 +53,11 @@ Cells GoneWalls(const Draft& draft) {
   return draft.InGroups(draft.Where(is_gone), WallCellsIn(kShortestChangeM, draft));
 }
 
-Cells NewWalls(const Draft& draft) {
+Cells UnmappedSurfaces(const Draft& draft) {
   const auto is_wall = [&](const CellPosition& cell) { return draft.IsWallAt(cell); };
-  const auto is_new = [&](const CellPosition& cell) {
+  return draft.Where([&](const CellPosition& cell) {
     return IsSurface(cell, draft) && !draft.AnyWithin(draft.lattice.match_cells(), cell, is_wall);
-  };
-  return draft.InGroups(draft.Where(is_new), SeenCellsIn(kShortestChangeM, draft));
+  });
 }
 
 // The cells that movable things have left or entered.
@@ -116,6 +116,20 @@ Cells NewFloor(const Draft& draft) {
   });
 }
 
+// On new floor nothing is being changed, so small things are drawn too.
+Cells SmallThingsOn(const Cells& floor, const Draft& draft) {
+  std::vector<bool> is_new(draft.grid.cells.size());
+  for (const CellPosition& cell : floor) is_new[draft.IndexOf(cell)] = !draft.IsSuspectAt(cell);
+  const auto is_new_floor = [&](const CellPosition& cell) -> bool {
+    return is_new[draft.IndexOf(cell)];
+  };
+  Cells things = UnmappedSurfaces(draft);
+  std::erase_if(things, [&](const CellPosition& cell) {
+    return !draft.IsUnknownAt(cell) || !draft.AnyWithin(3 * draft.near(), cell, is_new_floor);
+  });
+  return things;
+}
+
 // Scans do not vouch for the last few cells before a surface.
 void FillUpTo(const Cells& walls, Draft& draft) {
   const auto borders_floor = [&](const CellPosition& cell) {
@@ -143,12 +157,17 @@ void FillUpTo(const Cells& walls, Draft& draft) {
 void Mend(Draft& draft) {
   const Cells gone = GoneWalls(draft);
   draft.Draw(gone, Cell::kFree);
-  const Cells found = NewWalls(draft);
+  const Cells found = draft.InGroups(UnmappedSurfaces(draft), SeenCellsIn(kShortestChangeM, draft));
   LearnMovability(gone, found, draft);
   draft.Draw(found, Cell::kOccupied);
   Cells drawn = RedrawMovableWalls(draft);
   drawn.append_range(found);
-  draft.Draw(NewFloor(draft), Cell::kFree);
+  const Cells floor = NewFloor(draft);
+  draft.Draw(floor, Cell::kFree);
+  const Cells things = SmallThingsOn(floor, draft);
+  draft.Draw(things, Cell::kOccupied);
+  for (const CellPosition& cell : things) draft.RaiseMovability(cell, kDiscovered);
+  drawn.append_range(things);
   FillUpTo(drawn, draft);
 }
 

@@ -21,6 +21,9 @@ struct Vertex {
   float row = 0;
 };
 
+// The number of cells whose centres lie below a positive coordinate.
+int CentresBelow(float cells) { return (static_cast<int>(2 * cells) + 1) / 2; }
+
 // Lays one scan after another into the counts.
 class FanPainter {
  public:
@@ -118,8 +121,8 @@ class FanPainter {
   // Marks where each row enters or leaves the outline. Summing along the rows then fills the
   // outlines of all scans at once.
   void AddEdge(Vertex from, Vertex to, int turn) {
-    int from_row = from.row + 0.5F;
-    int to_row = to.row + 0.5F;
+    int from_row = CentresBelow(from.row);
+    int to_row = CentresBelow(to.row);
     if (from_row == to_row) return;
     const int step = from_row < to_row ? -turn : turn;
     if (from_row > to_row) {
@@ -130,8 +133,7 @@ class FanPainter {
     const auto [least, most] = std::minmax(from.column, to.column);
     for (int row = from_row; row < to_row; ++row) {
       const float column = std::clamp(from.column + slope * (row + 0.5F - from.row), least, most);
-      counts_.through[static_cast<size_t>(row) * counts_.width + static_cast<int>(column + 0.5F)] +=
-          step;
+      counts_.through[static_cast<size_t>(row) * counts_.width + CentresBelow(column)] += step;
     }
   }
 
