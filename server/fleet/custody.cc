@@ -199,6 +199,13 @@ std::optional<Checkpoint> Custody::TakeCheckpoint() const {
                     bulletin_.version()};
 }
 
+void Custody::WriteCheckpoint() const {
+  const std::optional<Checkpoint> checkpoint = TakeCheckpoint();
+  if (!checkpoint) return;
+  const Write write = checkpoint->AsWrite();
+  resources_.store->Commit(Table::kSessions, {&write, 1}, Durability::kSurvivesCrash).IgnoreError();
+}
+
 bool Custody::FollowsOn(const v1::UpdateRequest& request) const {
   // No proxy moves a robot away and back in less than this.
   constexpr absl::Duration kShortestAbsence = absl::Seconds(1);
@@ -237,15 +244,11 @@ absl::Status Custody::ReserveForUpdate(int64_t request_bytes, int64_t stage_part
 }
 
 void Custody::Publish(const v1::UpdateResponse& reply) {
-  // Until the first update is stored, a restart would put the robot back at the pose of its reset,
-  // with no odometry to go on from.
-  const bool is_first = last_reply_.sequence() == 0;
   last_reply_ = reply;
   last_request_time_ = absl::Now();
   if (MayDriveOn(reply.estimate())) last_tracked_ = Clock::now();
   is_owner_ = true;
   bulletin_.Publish(reply.sequence(), reply.estimate(), filter_->floor().record);
-  if (is_first) resources_.checkpoint_is_urgent = true;
 }
 
 absl::StatusOr<Row> Custody::ReadRow() const {

@@ -20,6 +20,8 @@ namespace fleetloc::server {
 
 // A session's state on its way to the store.
 struct Checkpoint {
+  Write AsWrite() const { return {SessionRow(head, state, generation), replaces}; }
+
   SessionHead head;
   v1::ResetRequest state;
   Generation generation = kNoRow;
@@ -65,6 +67,8 @@ class Custody {
 
   // Empty if the store has all.
   std::optional<Checkpoint> TakeCheckpoint() const;
+  // Ahead of the regular checkpoint, which still follows and deals with a failure.
+  void WriteCheckpoint() const;
 
   // Whether `request` carries on where the filter in memory is. If not, another server may have had
   // the robot meanwhile.

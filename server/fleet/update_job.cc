@@ -1,6 +1,6 @@
 // An update takes the session's turn and carries it from lane to lane:
 //
-//   Begin -> [store: Refresh] -> Dispatch -> Track -> [Search] -> Conclude
+//   Begin -> [store: Refresh] -> Dispatch -> Track -> [Search] -> Conclude -> [store: Store]
 //
 // In the usual case all of it runs on the thread that received the request.
 
@@ -147,8 +147,17 @@ class UpdateJob : public std::enable_shared_from_this<UpdateJob> {
   }
 
   void Conclude() {
+    const bool is_first = turn_->last_reply().sequence() == 0;
     turn_->filter().Conclude(call_.request, call_.response);
     turn_->Publish(call_.response);
+    if (is_first && resources_.store->reachable()) return RunOn(lanes_.store, &UpdateJob::Store);
+    Finish(absl::OkStatus());
+  }
+
+  // Until its first update is stored, a crash would put the robot back at the pose of its reset,
+  // with no odometry to go on from.
+  void Store() {
+    turn_->WriteCheckpoint();
     Finish(absl::OkStatus());
   }
 

@@ -79,8 +79,7 @@ void Upkeep::WriteCheckpoints(std::span<const std::shared_ptr<Session>> sessions
   std::vector<Write> writes;
   for (const std::shared_ptr<Session>& session : sessions) {
     if (std::optional<Checkpoint> checkpoint = session->TakeCheckpoint()) {
-      writes.push_back({SessionRow(checkpoint->head, checkpoint->state, checkpoint->generation),
-                        checkpoint->replaces});
+      writes.push_back(checkpoint->AsWrite());
       taken.emplace_back(session.get(), *std::move(checkpoint));
     }
   }

@@ -46,6 +46,15 @@ TEST_F(DurabilityTest, AKidnapOutlivesACrashWithItsRegion) {
   EXPECT_NEAR(DriveOn(client_, robot, 1).pose().y_m(), carried_to.y_m, 1.5);
 }
 
+TEST_F(DurabilityTest, ARobotDrivesOnThroughACrashRightAfterItsFirstUpdate) {
+  DriveOn(client_, robot_, 1);
+  server_.Restart();
+  EXPECT_EQ(Must(client_.GetSession("r")).summary().sequence(), 1);
+
+  for (int lost = 0; lost < 20; ++lost) robot_.NextUpdate();
+  EXPECT_TRUE(robot_.IsTrackedBy(DriveOn(client_, robot_, 2)));
+}
+
 TEST_F(DurabilityTest, NoEpochComesBackAfterADeletionAndACrash) {
   const v1::UpdateRequest of_old_writer = robot_.NextUpdate();
   Must(client_.DeleteSession("r"));
