@@ -106,7 +106,10 @@ TEST(LimitTest, UnreadRepliesArePaidForAndLeaveRoomForOthers) {
     const auto ended = [&](const std::string& code) {
       return metrics.Value("fleetloc_calls_total{code=\"" + code + "\",method=\"Update\"}");
     };
-    ASSERT_TRUE(Eventually([&] { return ended("OK") + ended("RESOURCE_EXHAUSTED") == 60; }));
+    // Calls that are under way together have no order, and one that was overtaken is aborted.
+    ASSERT_TRUE(Eventually(
+        [&] { return ended("OK") + ended("RESOURCE_EXHAUSTED") + ended("ABORTED") == 60; }));
+    EXPECT_GE(ended("RESOURCE_EXHAUSTED"), 1);
     EXPECT_GE(ended("OK"), 1);
     EXPECT_LT(ended("OK") * particles * 48, limit_mb << 20);
 
