@@ -211,7 +211,7 @@ Hypothesis Slipped(Hypothesis hypothesis) {
   return hypothesis;
 }
 
-Posterior AllowForSlip(Posterior posterior) {
+Posterior AllowForSlip(Posterior posterior, double break_log_ratio) {
   if (posterior.empty()) return posterior;
   const Hypothesis& leader = posterior.leader();
   // People only shorten beams. At a wrong pose, others seem too long.
@@ -220,7 +220,9 @@ Posterior AllowForSlip(Posterior posterior) {
   if (!contradicted || SigmaOf(leader) >= kSlipSigmaM / 2) return posterior;
   std::vector<Hypothesis>& all = posterior.hypotheses;
   for (size_t i = 0, count = all.size(); i < count; ++i) {
-    if (RankOnFloor(all, i) == 0) all.push_back(Slipped(all[i]));
+    if (RankOnFloor(all, i) > 0) continue;
+    all.push_back(Slipped(all[i]));
+    all.back().log_prior += std::min(break_log_ratio, 0.0);
   }
   return posterior;
 }

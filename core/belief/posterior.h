@@ -60,9 +60,11 @@ Posterior AllowForRide(Posterior posterior, double kidnap_probability);
 // The hypothesis if the wheels have slipped: wider and less likely.
 Hypothesis Slipped(Hypothesis hypothesis);
 
-// For a step that only the wheels vouch for. If the view contradicts the leader, they may have
-// slipped: adds a wide hypothesis around the best of each floor, for particles to search.
-Posterior AllowForSlip(Posterior posterior);
+// For a step that the recent scans hardly vouch for. If the view contradicts the leader, the wheels
+// may have slipped: adds a wide hypothesis around the best of each floor, for particles to search.
+// What the scans say against a break in them, a negative `break_log_ratio`, counts against a slip
+// too, or the pose would follow a room that has been moved on the map.
+Posterior AllowForSlip(Posterior posterior, double break_log_ratio);
 
 // For the first view after a kidnap was plausible. A hypothesis that fits it has foretold it, which
 // is worth more than being picked by a search for fitting it.

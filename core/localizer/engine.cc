@@ -58,7 +58,7 @@ void Engine::Track(const Observation& observation, Stages* stages) {
   }
   if (correction.report && sensed.witnessed && IsSearchable() &&
       sensed.motion.kidnap_log_ratio > kWeakWitnessLogRatio) {
-    posterior = AllowForSlip(std::move(posterior));
+    posterior = AllowForSlip(std::move(posterior), sensed.motion.kidnap_log_ratio);
   }
   const bool clouds_cover_floors = floors_.size() > 1 && !IsSearchable();
   if (clouds_cover_floors) posterior = KeepAllInPlay(std::move(posterior), PlacePrior());

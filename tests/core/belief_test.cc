@@ -64,6 +64,21 @@ TEST(PosteriorTest, EvidenceCountsOnceForEachNewSurface) {
   EXPECT_DOUBLE_EQ(LeaderXM(posterior), 2);
 }
 
+TEST(PosteriorTest, ASlipIsTheLessLikelyTheBetterTheScansContinueEachOther) {
+  Hypothesis contradicted = At(0, 1e6, -3);
+  contradicted.fit.through_wall = 0.5;
+  const auto odds_of_slip = [&](double break_ratio) {
+    const std::vector<double> probabilities =
+        Probabilities(AllowForSlip(Tracked({contradicted}), std::log(break_ratio)));
+    return probabilities.at(1) / probabilities.at(0);
+  };
+  const double unwitnessed = odds_of_slip(1);
+  EXPECT_GT(unwitnessed, 0.1);
+  EXPECT_NEAR(odds_of_slip(0.01), unwitnessed / 100, 1e-9);
+  // A break is allowed for as a kidnap.
+  EXPECT_NEAR(odds_of_slip(100), unwitnessed, 1e-9);
+}
+
 TEST(PosteriorTest, ATwinThatASearchFindsIsAsLikelyAsAKidnapToIt) {
   const auto twin_over_leader = [](double kidnap_probability) {
     const Posterior posterior =
