@@ -41,4 +41,4 @@ fleetloc_generated_library(services GRPC
   DEPS fleetloc::messages gRPC::grpc++)
 find_package(OpenSSL REQUIRED)
 fleetloc_library(convert DEPS fleetloc::messages fleetloc::geometry absl::strings
-                         PRIVATE_DEPS OpenSSL::Crypto)
+                         PRIVATE_DEPS absl::synchronization OpenSSL::Crypto)

@@ -24,4 +24,4 @@ set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS FLEETLOC_VERSION="${PROJECT_VERSION}")
 
-fleetloc_program(fleetloc DEPS fleetloc::cli absl::synchronization)
+fleetloc_program(fleetloc DEPS fleetloc::cli)

@@ -1,6 +1,7 @@
 #include "tests/server/harness.h"
 
 #include <httplib.h>
+#include <openssl/crypto.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +12,14 @@
 #include "tests/support/checks.h"
 
 namespace fleetloc::test {
+namespace {
+
+// These tests speak TLS too; see PrepareProcessForGrpc.
+[[gnu::constructor]] void KeepOpenSslWholeAtExit() {
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+}
+
+}  // namespace
 
 bool IsSoak() { return std::getenv("FLEETLOC_SOAK") != nullptr; }
 

@@ -176,7 +176,8 @@ TEST_F(SecurityTest, OnlyTlsWithTheRightCertificateGetsThrough) {
             perms::owner_read | perms::owner_write);
   const std::vector<std::string> health = {"health", "--listen", server_.address(), "--credentials",
                                            credentials_.folder()};
-  EXPECT_EQ(FleetlocServer(health).out, "serving\n");
+  const Outcome serving = FleetlocServer(health);
+  EXPECT_EQ(serving.out, "serving\n") << serving;
   server_.Kill();
   EXPECT_EQ(FleetlocServer(health).exit_code, 1);
 }

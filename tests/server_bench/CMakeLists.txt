@@ -1,1 +1,1 @@
-fleetloc_program(empty-server DEPS fleetloc::services)
+fleetloc_program(empty-server DEPS fleetloc::convert fleetloc::services)
